@@ -1,0 +1,25 @@
+"""Launching Triton kernels, and the distance that they share."""
+
+from typing import Any
+
+import torch
+import triton
+import triton.language as tl
+
+
+def launch(kernel: Any, grid: tuple[int, ...], *arguments: Any, **constants: Any) -> None:
+    """Run on the first argument's GPU. Multiplies and adds stay unfused, so distances have the reference's bits."""
+    with torch.cuda.device_of(arguments[0]):
+        kernel[grid](*arguments, **constants, enable_fp_fusion=False)
+
+
+@triton.jit
+def load_xyz(cloud, rows, size):
+    """Rows past the end repeat the last point."""
+    start = cloud + tl.minimum(rows, size - 1) * 3
+    return tl.load(start), tl.load(start + 1), tl.load(start + 2)
+
+
+@triton.jit
+def squared_length(x, y, z):
+    return x * x + y * y + z * z

@@ -1,0 +1,58 @@
+"""What passes between data, model and metrics. Boxes are mmdet3d depth boxes: bottom centre, size, yaw."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+NO_LABEL = -1
+
+
+class Sample(NamedTuple):
+    """One cloud and its truth."""
+
+    points: Tensor
+    """(N, C) float32, xyz first."""
+    labels: Tensor
+    """(L,) int64: one for a shape, one for each point of a segmentation, or one for each box."""
+    boxes: Tensor = torch.zeros(0, 7)
+    """(T, 7), empty outside detection."""
+
+
+class Detections(NamedTuple):
+    """The boxes found in one scene: (P, 7), (P,) and (P,)."""
+
+    boxes: Tensor
+    scores: Tensor
+    labels: Tensor
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Whole groups of one task's samples, group after group. Short rows of labels are padded with `NO_LABEL`."""
+
+    points: Tensor
+    labels: Tensor
+    boxes: Tensor
+    seeds: tuple[int, ...]
+    """One for each group, for its dropout."""
+
+    @classmethod
+    def collate(cls, samples: Sequence[Sample], seeds: Sequence[int]) -> Self:
+        return cls(
+            torch.stack([sample.points for sample in samples]),
+            pad_sequence([sample.labels for sample in samples], batch_first=True, padding_value=NO_LABEL),
+            pad_sequence([sample.boxes for sample in samples], batch_first=True),
+            tuple(seeds),
+        )
+
+    def groups(self, start: int, stop: int) -> Self:
+        size = len(self.points) // len(self.seeds)
+        rows = slice(start * size, stop * size)
+        return type(self)(self.points[rows], self.labels[rows], self.boxes[rows], self.seeds[start:stop])
+
+    def to(self, device: torch.device) -> Self:
+        return replace(self, points=self.points.to(device), labels=self.labels.to(device), boxes=self.boxes.to(device))
