@@ -39,5 +39,7 @@ def ball_query(xyz: Tensor, centres: Tensor, radius: float, k: int) -> Tensor:
     batch, count, _ = centres.shape
     balls = xyz.new_empty(batch, count, k, dtype=torch.long)
     grid = (triton.cdiv(count, _CENTRES), batch)
-    launch(query, grid, xyz, centres, balls, squared_radius(radius), xyz.shape[1], count, k, CENTRES=_CENTRES, BLOCK=256)
+    launch(
+        query, grid, xyz, centres, balls, squared_radius(radius), xyz.shape[1], count, k, CENTRES=_CENTRES, BLOCK=256
+    )
     return balls

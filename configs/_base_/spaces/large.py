@@ -1,0 +1,115 @@
+# Table 2 and section E.2 of the paper's supplement.
+_large_rates = dict(expansion=(4, 5), reduction=(0.5, 0.75))
+_large_spaces = dict(
+    cls=dict(
+        stem=(64, 72, 80),
+        stages=[
+            dict(
+                centres=512,
+                neighbours=(40, 48, 56),
+                radius=(0.09, 0.1, 0.11),
+                depth=(1, 2),
+                width=(128, 136, 144),
+                **_large_rates,
+            ),
+            dict(
+                centres=256,
+                neighbours=(40, 48, 56),
+                radius=(0.18, 0.2, 0.22),
+                depth=(1, 2),
+                width=(128, 136, 144),
+                **_large_rates,
+            ),
+            dict(
+                centres=128,
+                neighbours=(40, 48, 56),
+                radius=(0.36, 0.4, 0.44),
+                depth=(1, 2),
+                width=(256, 272, 288),
+                **_large_rates,
+            ),
+            dict(
+                centres=64,
+                neighbours=(40, 48, 56),
+                radius=(0.36, 0.4, 0.44),
+                depth=(1, 2),
+                width=(512, 536, 560),
+                **_large_rates,
+            ),
+        ],
+    ),
+    seg=dict(
+        stem=(32, 40, 48),
+        stages=[
+            dict(
+                centres=4096,
+                neighbours=(48, 56, 64),
+                radius=(0.09, 0.1, 0.11),
+                depth=(1, 2),
+                width=(64, 72, 80),
+                **_large_rates,
+            ),
+            dict(
+                centres=1024,
+                neighbours=(48, 56, 64),
+                radius=(0.18, 0.2, 0.22),
+                depth=(1, 2),
+                width=(128, 136, 144),
+                **_large_rates,
+            ),
+            dict(
+                centres=256,
+                neighbours=(48, 56, 64),
+                radius=(0.36, 0.4, 0.44),
+                depth=(2, 3),
+                width=(256, 272, 288),
+                **_large_rates,
+            ),
+            dict(
+                centres=64,
+                neighbours=(48, 56, 64),
+                radius=(0.72, 0.8, 0.88),
+                depth=(2, 3),
+                width=(512, 536, 560),
+                **_large_rates,
+            ),
+        ],
+    ),
+    det=dict(
+        stem=(128, 136, 144),
+        stages=[
+            dict(
+                centres=2048,
+                neighbours=(56, 64, 72),
+                radius=(0.18, 0.2, 0.22),
+                depth=(1, 2),
+                width=(256, 272, 288),
+                **_large_rates,
+            ),
+            dict(
+                centres=1024,
+                neighbours=(28, 32, 36),
+                radius=(0.36, 0.4, 0.44),
+                depth=(1, 2),
+                width=(512, 528, 544),
+                **_large_rates,
+            ),
+            dict(
+                centres=512,
+                neighbours=(12, 16, 20),
+                radius=(0.72, 0.8, 0.88),
+                depth=(1, 2),
+                width=(512, 528, 544),
+                **_large_rates,
+            ),
+            dict(
+                centres=256,
+                neighbours=(6, 8, 10),
+                radius=(1.04, 1.2, 1.36),
+                depth=(1, 2),
+                width=(512, 528, 544),
+                **_large_rates,
+            ),
+        ],
+    ),
+)

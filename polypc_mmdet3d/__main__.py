@@ -1,0 +1,3 @@
+from polypc_mmdet3d.cli import main
+
+main()

@@ -1,0 +1,41 @@
+"""What `tools/dist_*.sh` run: `launch PROCESSES COMMAND ARGUMENTS...` starts a command's ranks on this node."""
+
+import os
+import sys
+
+import torch
+from torch.distributed import run as torchrun
+from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
+
+
+def main(asked: str, *command: str) -> int:
+    """Start no more ranks than there are GPUs, or cores without any. The recipe does not depend on their number."""
+    if not asked.isdecimal() or not int(asked):
+        print(f"error: the number of processes must be a positive whole number, but is '{asked}'.", file=sys.stderr)
+        return 2
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    room, unit = (torch.cuda.device_count(), "GPUs") if torch.cuda.is_available() else (cores, "CPU cores")
+    processes = min(int(asked), room)
+    if processes < int(asked):
+        print(
+            f"Starting {processes} processes, not {asked}: this node has {room} {unit}. The recipe stays the same.",
+            flush=True,
+        )
+    os.environ.setdefault("OMP_NUM_THREADS", "1" if torch.cuda.is_available() else str(cores // processes))
+    settings = {
+        "nnodes": os.environ.get("NNODES", "1"),
+        "node-rank": os.environ.get("NODE_RANK", "0"),
+        "master-addr": os.environ.get("MASTER_ADDR", "127.0.0.1"),
+        "master-port": os.environ.get("PORT", "29500"),
+        "nproc-per-node": processes,
+    }
+    flags = [f"--{name}={value}" for name, value in settings.items()]
+    try:
+        torchrun.run(torchrun.parse_args([*flags, "--module", "polypc_mmdet3d", *command, "--launcher=pytorch"]))
+    except ChildFailedError as failure:  # The rank has printed its own error.
+        return max(1, failure.get_first_failure()[1].exitcode)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

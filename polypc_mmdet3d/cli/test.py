@@ -1,0 +1,13 @@
+"""`polypc test`."""
+
+from argparse import Namespace
+
+from polypc_mmdet3d.cli.options import configure
+from polypc_mmdet3d.cli.report import print_scores
+from polypc_mmdet3d.engine import runs
+
+
+def run(options: Namespace) -> None:
+    config = configure(options.config, options)
+    config.load_from = options.checkpoint
+    print_scores("Test scores", runs.test(config), config.work_dir)

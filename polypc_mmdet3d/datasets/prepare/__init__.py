@@ -1,0 +1,1 @@
+"""Converters from data sets as downloaded to the folders that training reads."""

@@ -1,0 +1,45 @@
+"""Shapes with one label each. mmdet3d has no layout for these, so this one is ours."""
+
+import json
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from mmdet3d.registry import DATASETS
+from mmdet3d.structures.points import DepthPoints
+
+from polypc_mmdet3d.datasets.folders import prepared_folder
+from polypc_mmdet3d.datasets.splits import in_split
+from polypc_mmdet3d.files import check_version
+
+INDEX, POINTS = "shapes.json", "points.npy"
+VERSION = 1
+
+
+@DATASETS.register_module()
+class ShapeDataset:
+    """Reads a folder that `polypc prepare` made from one folder for each class."""
+
+    def __init__(self, data_root: str, split: str) -> None:
+        self.root = prepared_folder(data_root, INDEX, POINTS)
+        index = json.loads((self.root / INDEX).read_text())
+        check_version(index["format_version"], VERSION, self.root / INDEX)
+        self.metainfo = {"classes": tuple(index["classes"])}
+        shapes = index["test" if split == "test" else "train"]
+        names = in_split(self.root, shape_strata(shapes), split)
+        self.shapes = [shape for shape in shapes if shape["name"] in names]
+
+    def __len__(self) -> int:
+        return len(self.shapes)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        shape = self.shapes[index]
+        return {"points": DepthPoints(self._points[shape["start"] : shape["stop"]].copy()), "label": shape["label"]}
+
+    @cached_property
+    def _points(self) -> np.ndarray:
+        return np.load(self.root / POINTS, mmap_mode="r")
+
+
+def shape_strata(shapes: list[dict[str, Any]]) -> dict[str, str]:
+    return {shape["name"]: str(shape["label"]) for shape in shapes}

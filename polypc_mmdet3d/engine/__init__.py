@@ -1,0 +1,5 @@
+"""Training and scoring under mmengine's Runner."""
+
+from polypc_mmdet3d.upstream.mmcv_ext import install_stand_in
+
+install_stand_in()

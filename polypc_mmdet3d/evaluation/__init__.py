@@ -1,0 +1,1 @@
+"""Scores, from 0 to 1, of predictions against samples."""

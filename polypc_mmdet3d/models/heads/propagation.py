@@ -1,0 +1,53 @@
+"""PointNet++'s feature propagation, from the last level back to finer ones."""
+
+from collections.abc import Iterator, Sequence
+
+from torch import Tensor, nn
+
+from polypc_mmdet3d import ops
+from polypc_mmdet3d.errors import UserError
+from polypc_mmdet3d.models.layers import MLP, Context, Level, SlicedLinear, Usage, normalise
+
+
+class _Step(nn.Module):
+    """Interpolate, join the finer level's features, and apply an MLP, whose first map runs before interpolating."""
+
+    def __init__(self, coarse_width: int, fine_width: int | None, channels: Sequence[int]) -> None:
+        super().__init__()
+        self.from_coarse = SlicedLinear(coarse_width, channels[0])
+        self.from_fine = SlicedLinear(fine_width, channels[0]) if fine_width else None
+        self.norm = nn.BatchNorm1d(channels[0])
+        self.mlp = MLP(channels)
+
+    def forward(self, coarse: Level, fine: Level, context: Context) -> Level:
+        distances, index = ops.three_nn(fine.xyz, coarse.xyz)
+        closeness = 1 / (distances + 1e-8)
+        weights = closeness / closeness.sum(-1, keepdim=True)
+        features: Tensor = ops.three_interpolate(self.from_coarse(coarse.features), index, weights)
+        if self.from_fine is not None:
+            features = features + self.from_fine(fine.features)
+        return Level(fine.xyz, self.mlp(normalise(features, self.norm, context).relu_(), context))
+
+
+class FeaturePropagation(nn.Module):
+    """Goes up one level for each entry of `channels`. As in `PointNet2Head`, the input level gives no features."""
+
+    def __init__(self, widths: Sequence[int], channels: Sequence[Sequence[int]]) -> None:
+        super().__init__()
+        if not 0 < len(channels) < len(widths):
+            raise UserError(f"A head's 'fp_channels' has {len(channels)} entries. Give 1 to {len(widths) - 1}.")
+        coarse = [widths[-1], *(step[-1] for step in channels)]
+        self.steps = nn.ModuleList(map(_Step, coarse, [*widths[-2:0:-1], None], channels))
+
+    def forward(self, levels: Sequence[Level], context: Context) -> Level:
+        level = levels[-1]
+        for step, fine in zip(self.steps, levels[-2::-1], strict=False):
+            level = step(level, fine, context)
+        return level
+
+    def usage(self, widths: Sequence[int]) -> Iterator[Usage]:
+        steps: list[_Step] = list(self.steps)  # type: ignore[arg-type]
+        yield from steps[0].from_coarse.usage(widths[-1])
+        for step, width in zip(steps, widths[-2::-1], strict=False):
+            if step.from_fine is not None:
+                yield from step.from_fine.usage(width)

@@ -1,0 +1,121 @@
+"""The supernet: a private pre-layer and head for each task round one entangled backbone."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+import torch
+from mmdet3d.registry import MODELS
+from mmengine.model import BaseModel
+from torch import Tensor, nn
+
+from polypc_mmdet3d.errors import UserError, check_choice, check_count
+from polypc_mmdet3d.models.entangled import EntangledMatrix, task_key
+from polypc_mmdet3d.models.heads.base import Head
+from polypc_mmdet3d.models.layers import MLP, Context, Level, Usage
+from polypc_mmdet3d.models.space import Architecture, Space
+from polypc_mmdet3d.structures import Batch
+
+
+@MODELS.register_module()
+class PolyPC(BaseModel):
+    """Of each entry of `tasks` it reads `in_channels`, `space` and `head`; the loops read the rest.
+
+    `precision` is that of features: `fp32`, `bf16`, or `auto` for bf16 on GPUs that have it.
+    """
+
+    def __init__(self, tasks: Mapping[str, Any], backbone: Mapping[str, Any], precision: str = "auto") -> None:
+        super().__init__()
+        check_choice(precision, "model.precision", ("auto", "fp32", "bf16"))
+        self.precision = precision
+        tasks = active_tasks(tasks)
+        self.spaces = {
+            task: Space.from_config(entry["space"], f"model.tasks.{task}.space") for task, entry in tasks.items()
+        }
+        self.backbone = MODELS.build(backbone, default_args={"spaces": self.spaces})
+        self.pre_layers, self.heads = nn.ModuleDict(), nn.ModuleDict()
+        for task, entry in tasks.items():
+            check_count(entry["in_channels"], f"model.tasks.{task}.in_channels", least=3)
+            self.pre_layers[task_key(task)] = MLP([entry["in_channels"], self.backbone.in_channels])
+            widths = self.spaces[task].largest.widths
+            self.heads[task_key(task)] = MODELS.build(entry["head"], default_args={"widths": widths})
+        self._calibrated: dict[str, Architecture] = {}
+
+    def init_weights(self) -> None:
+        """Layers initialise themselves when built."""
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def forward(self, batch: Batch, task: str, architecture: Architecture, mode: str = "loss") -> Any:
+        """mmengine's entry point, to `losses` or `predict`."""
+        check_choice(mode, "mode", ("loss", "predict"))
+        if mode == "loss":
+            return self.losses(batch, task, architecture)
+        return self.predict(batch.points, task, architecture)
+
+    def losses(self, batch: Batch, task: str, architecture: Architecture) -> dict[str, Tensor]:
+        """Return the terms of the task's loss, each a mean over the batch's groups."""
+        self._calibrated.clear()
+        context = self._context(task, "train", seeds=batch.seeds)
+        return self.head(task).losses(self._levels(batch.points, architecture, context), batch, context)
+
+    @torch.no_grad()
+    def calibrate(self, batches: Iterable[Batch], task: str, architecture: Architecture) -> None:
+        """Set the statistics of all the task's norms to their mean over the groups of `batches`."""
+        self._calibrated.pop(task, None)
+        seen = 0
+        for batch in batches:
+            context = self._context(task, "calibrate", seeds=batch.seeds, calibrated_groups=seen)
+            self.head(task)(self._levels(batch.points.to(self.device), architecture, context), context)
+            seen += context.groups
+        if seen:
+            self._calibrated[task] = architecture
+
+    @torch.no_grad()
+    def predict(self, points: Tensor, task: str, architecture: Architecture) -> Any:
+        """Return what the task's head predicts for `points` (B, N, C)."""
+        if self._calibrated.get(task) != architecture:
+            raise RuntimeError(f"The norms of '{task}' are not calibrated for this architecture. Call calibrate first.")
+        context = self._context(task, "predict")
+        return self.head(task).predict(self._levels(points.to(self.device), architecture, context), context)
+
+    def head(self, task: str) -> Head:
+        return self.heads[task_key(task)]  # type: ignore[return-value]
+
+    def shared_parameters(self) -> list[nn.Parameter]:
+        matrices = (module for module in self.backbone.modules() if isinstance(module, EntangledMatrix))
+        return [matrix.shared for matrix in matrices if matrix.shared is not None]
+
+    def private_parameters(self, task: str) -> list[nn.Parameter]:
+        return [parameter for name, parameter in self.named_parameters() if task_key(task) in name.split(".")]
+
+    def usage(self, task: str, architecture: Architecture) -> list[Usage]:
+        """List every element that the subnet reads. A parameter counts as a matrix with its first axis for rows."""
+        head = self.head(task)
+        whole = [*self.pre_layers[task_key(task)].parameters(), *head.parameters()]
+        usages = {parameter: Usage(parameter, len(parameter), parameter[0].numel()) for parameter in whole}
+        for usage in (*head.usage(architecture.widths), *self.backbone.usage(task, architecture)):
+            usages[usage.parameter] = usage
+        return list(usages.values())
+
+    def _levels(self, points: Tensor, architecture: Architecture, context: Context) -> list[Level]:
+        features = self.pre_layers[task_key(context.task)](points, context)
+        return self.backbone(points[..., :3].contiguous(), features.to(context.dtype), architecture, context)
+
+    def _context(self, task: str, mode: Literal["train", "calibrate", "predict"], **settings: Any) -> Context:
+        has_bf16 = self.device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        low = self.precision == "bf16" or (self.precision == "auto" and has_bf16)
+        return Context(task, mode, dtype=torch.bfloat16 if low else torch.float32, **settings)
+
+
+def active_tasks(tasks: Mapping[str, Any]) -> dict[str, Any]:
+    """Drop the entries that a config has set to None."""
+    active = {name: entry for name, entry in tasks.items() if entry is not None}
+    if not active:
+        raise UserError("'model.tasks' holds no task. Add at least one.")
+    for name in active:
+        if not re.fullmatch(r"[\w-]+", name):
+            raise UserError(f"The task name {name!r} in 'model.tasks' may hold only letters, digits, '_' and '-'.")
+    return active

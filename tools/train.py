@@ -1,0 +1,9 @@
+#!/usr/bin/env python3
+"""`polypc train` under its OpenMMLab name."""
+
+import sys
+
+from polypc_mmdet3d.cli import main
+
+if __name__ == "__main__":
+    main(["train", *sys.argv[1:]])
