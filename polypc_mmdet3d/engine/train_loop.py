@@ -101,6 +101,7 @@ class MultiTaskTrainLoop(BaseLoop):
             self._accumulate(task, batch.to(self.model.device), architectures[task], usages[task])
         optimiser.reduce()
         figures = optimiser.update(usages, {name: task.max_grad_norm for name, task in self.tasks.items()})
+        figures["hours_left"] = runner.message_hub.get_info("eta", 0) / 3600  # mmengine keeps `eta` out of TensorBoard.
         runner.call_hook("after_train_iter", batch_idx=self._iter, data_batch=batches, outputs=figures)
         self._iter += 1
 

@@ -29,7 +29,7 @@ class ClassificationMetric(TaskMetric):
 
 @METRICS.register_module()
 class SegmentationMetric(ClassificationMetric):
-    """Adds each class's IoU and their mean, `mIoU`. As in mmdet3d, a class counts if it is true or predicted anywhere."""
+    """Adds each class's IoU and their mean, `mIoU`. As in mmdet3d, a class counts if it is ever true or predicted."""
 
     def compute_metrics(self, results: Sequence[np.ndarray]) -> dict[str, float]:
         right, true, predicted = np.sum(results, axis=0)

@@ -1,11 +1,11 @@
 # VoteNet's recipe, on SUN RGB-D and on the boxes round the furniture and doors of S3DIS.
 
 
-def _summed(loss, weight, **options):
+def _summed(loss: str, weight: float, **options: object) -> dict:
     return dict(type=f"mmdet.{loss}", reduction="sum", loss_weight=weight, **options)
 
 
-def _task(dataset, mean_sizes):
+def _task(dataset: dict, mean_sizes: list) -> dict:
     vote_head = dict(
         type="BatchedVoteHead",
         num_classes=len(mean_sizes),

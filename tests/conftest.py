@@ -1,0 +1,32 @@
+import pytest
+
+import polypc_mmdet3d.plugin  # noqa: F401
+from polypc_mmdet3d.cli import main
+from tests.support import write_downloads
+
+
+@pytest.fixture(scope="session")
+def downloads(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("downloads")
+    write_downloads(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def prepared(downloads, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("project") / "data"
+    main(["prepare", str(downloads), "--out", str(folder)])
+    return folder
+
+
+@pytest.fixture
+def refused(capsys):
+    """Run a command that must exit 2, and return its message."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main(list(map(str, arguments)))
+        assert stop.value.code == 2
+        return capsys.readouterr().err
+
+    return run
