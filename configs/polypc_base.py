@@ -17,4 +17,4 @@ model = dict(
         det=dict(_base_._sunrgbd, space=_base_._base_spaces.det),
     ),
 )
-train_dataloader = dict(num_workers=2)
+train_dataloader = dict(num_workers=8)

@@ -15,7 +15,6 @@ model = dict(
         seg=dict(
             kind=dict(num_points=512, block_size=2.0, stride=1.0, ignore_index=-1, least_points=64),
             dataset=dict(_delete_=True, type="GeneratedRooms", labels="points"),
-            augment=[],
             batch_size=8,
             group_size=8,
             space=_base_._demo_spaces.seg,
@@ -24,7 +23,7 @@ model = dict(
         det=dict(
             kind=dict(num_points=2048),
             dataset=dict(_delete_=True, type="GeneratedRooms", labels="boxes"),
-            augment=[],
+            augment=[dict(type="RandomPose", flip=0.5, rotation=3.141593)],
             space=_base_._demo_spaces.det,
             head=dict(
                 fp_channels=((64,), (64,)),
@@ -38,6 +37,6 @@ model = dict(
         ),
     ),
 )
-train_cfg = dict(max_iters=600, val_interval=600)
+train_cfg = dict(max_iters=900, val_interval=900)
 custom_hooks = [dict(type="TGBHook", epoch_iters=50)]
-default_hooks = dict(checkpoint=dict(interval=200))
+default_hooks = dict(checkpoint=dict(interval=300))

@@ -8,9 +8,7 @@ model = dict(
     tasks=dict(
         cls=dict(
             kind=dict(num_points=512),
-            augment=[
-                dict(type="GlobalRotScaleTrans", rot_range=0, scale_ratio_range=[0.8, 1.25], translation_std=0.058)
-            ],
+            augment=[dict(type="RandomPose", scale=(0.8, 1.25), shift=0.058)],
             batch_size=32,
             group_size=32,
             space=_base_._tiny_spaces.cls,

@@ -1,7 +1,7 @@
 """What passes between data, model and metrics. Boxes are mmdet3d depth boxes: bottom centre, size, yaw."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import torch
@@ -55,4 +55,10 @@ class Batch:
         return type(self)(self.points[rows], self.labels[rows], self.boxes[rows], self.seeds[start:stop])
 
     def to(self, device: torch.device) -> Self:
-        return replace(self, points=self.points.to(device), labels=self.labels.to(device), boxes=self.boxes.to(device))
+        return self._with(lambda tensor: tensor.to(device, non_blocking=True))
+
+    def pin_memory(self) -> Self:
+        return self._with(Tensor.pin_memory)
+
+    def _with(self, change: Callable[[Tensor], Tensor]) -> Self:
+        return type(self)(change(self.points), change(self.labels), change(self.boxes), self.seeds)

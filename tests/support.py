@@ -29,7 +29,7 @@ def small_model(options=None):
     torch.manual_seed(0)
     model = MODELS.build(config.model)
     for name, parameter in model.named_parameters():
-        if ".norms." in name:
+        if ".norms." in name or name.endswith("conv.bias"):
             parameter.data.uniform_(0.3, 1)
     return model, build_tasks(config.model.tasks)
 

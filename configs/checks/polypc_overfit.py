@@ -15,5 +15,5 @@ model = dict(
         ),
     )
 )
-train_cfg = dict(max_iters=600)
+train_cfg = dict(max_iters=1000)
 val_cfg = val_dataloader = val_evaluator = None

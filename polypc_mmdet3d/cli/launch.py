@@ -7,13 +7,15 @@ import torch
 from torch.distributed import run as torchrun
 from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
 
+from polypc_mmdet3d.machine import usable_cores
+
 
 def main(asked: str, *command: str) -> int:
     """Start no more ranks than there are GPUs, or cores without any. The recipe does not depend on their number."""
     if not asked.isdecimal() or not int(asked):
         print(f"error: the number of processes must be a positive whole number, but is '{asked}'.", file=sys.stderr)
         return 2
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = usable_cores()
     room, unit = (torch.cuda.device_count(), "GPUs") if torch.cuda.is_available() else (cores, "CPU cores")
     processes = min(int(asked), room)
     if processes < int(asked):
@@ -21,7 +23,8 @@ def main(asked: str, *command: str) -> int:
             f"Starting {processes} processes, not {asked}: this node has {room} {unit}. The recipe stays the same.",
             flush=True,
         )
-    os.environ.setdefault("OMP_NUM_THREADS", "1" if torch.cuda.is_available() else str(cores // processes))
+    threads = os.environ.setdefault("OMP_NUM_THREADS", "1" if torch.cuda.is_available() else str(cores // processes))
+    os.environ.setdefault("MKL_NUM_THREADS", threads)
     settings = {
         "nnodes": os.environ.get("NNODES", "1"),
         "node-rank": os.environ.get("NODE_RANK", "0"),

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from mmdet3d.datasets import S3DISSegDataset
-from mmdet3d.datasets.transforms import LoadAnnotations3D, LoadPointsFromFile, PointSegClassMapping
 from mmdet3d.registry import DATASETS
-from mmdet3d.structures import DepthInstance3DBoxes
 
+from polypc_mmdet3d.datasets.cloud import Cloud, StoredCloud
 from polypc_mmdet3d.datasets.folders import prepared_folder
 from polypc_mmdet3d.datasets.splits import in_split
 from polypc_mmdet3d.errors import UserError, check_choice
@@ -17,7 +15,6 @@ from polypc_mmdet3d.errors import UserError, check_choice
 CLASSES: tuple[str, ...] = S3DISSegDataset.METAINFO["classes"]
 TEST_AREA = 5
 _PREFIXES = dict(pts="points", pts_instance_mask="instance_mask", pts_semantic_mask="semantic_mask")
-_LOAD_POINTS = LoadPointsFromFile("DEPTH", load_dim=6, use_dim=6, use_color=True)
 
 
 def info_file(area: int | str) -> str:
@@ -38,20 +35,21 @@ def instance_boxes(xyz: np.ndarray, instances: np.ndarray, labels: np.ndarray) -
 
 
 class _Rooms:
-    """The rooms of one split, read by mmdet3d's data set. Every area that is present, bar the test area, trains."""
+    """The rooms of one split, listed by mmdet3d's data set. Every area that is present, bar the test area, trains."""
 
-    def __init__(self, data_root: str, split: str, test_area: int, pipeline: list[Any]) -> None:
+    def __init__(self, data_root: str, split: str, test_area: int) -> None:
         root = prepared_folder(data_root, *_PREFIXES.values(), *([info_file(test_area)] if split == "test" else []))
         files = [path.name for path in sorted(root.glob(info_file("*")))]
         files = [name for name in files if (name == info_file(test_area)) == (split == "test")]
         if not files:
             raise UserError(f"The data folder '{root}' has no area to train on. Prepare one besides Area {test_area}.")
-        self.stock = S3DISSegDataset(
-            str(root), files, dict(classes=CLASSES), _PREFIXES, pipeline, test_mode=True, load_eval_anns=False
-        )
-        self.paths = [Path(info["lidar_path"]) for info in self.stock.data_list]
-        names = in_split(root, room_strata(path.stem for path in self.paths), split)
-        self.rooms = [room for room, path in enumerate(self.paths) if path.stem in names]
+        stock = S3DISSegDataset(str(root), files, dict(classes=CLASSES), _PREFIXES, test_mode=True)
+        infos = {Path(info["lidar_path"]).stem: info for info in stock.data_list}
+        names = in_split(root, room_strata(infos), split)
+        self.infos = [info for name, info in infos.items() if name in names]
+        self.rooms = [
+            StoredCloud(Path(info["lidar_path"]), Path(info["pts_semantic_mask_path"])) for info in self.infos
+        ]
 
     def __len__(self) -> int:
         return len(self.rooms)
@@ -62,15 +60,17 @@ class S3DISSegmentation(_Rooms):
     """Whole rooms with a label for each point."""
 
     def __init__(self, data_root: str, split: str, test_area: int = TEST_AREA) -> None:
-        labels = LoadAnnotations3D(with_bbox_3d=False, with_label_3d=False, with_seg_3d=True)
-        super().__init__(data_root, split, test_area, [_LOAD_POINTS, labels, PointSegClassMapping()])
+        super().__init__(data_root, split, test_area)
         self.metainfo = {"classes": CLASSES}
-        sizes = np.array([self.paths[room].stat().st_size for room in self.rooms])
-        self.repeats = np.ceil(10 * sizes / sizes.min(initial=sizes.sum())).astype(int)
-        """As in mmdet3d, training draws a room in proportion to its points."""
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
-        return self.stock[self.rooms[index]]
+    def __getitem__(self, index: int) -> Cloud:
+        return self.rooms[index]
+
+    @property
+    def repeats(self) -> np.ndarray:
+        """As in mmdet3d, training draws a room in proportion to its points."""
+        sizes = np.array([len(room.points) for room in self.rooms])
+        return np.ceil(100 * sizes / sizes.mean()).astype(int)
 
 
 @DATASETS.register_module()
@@ -86,16 +86,19 @@ class S3DISDetection(_Rooms):
     ) -> None:
         for name in classes:
             check_choice(name, "dataset.classes", CLASSES)
-        super().__init__(data_root, split, test_area, [_LOAD_POINTS])
+        super().__init__(data_root, split, test_area)
         self.metainfo = {"classes": tuple(classes)}
-        self._boxes: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self._boxed: dict[int, Cloud] = {}
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
-        room = self.stock[self.rooms[index]]
-        if index not in self._boxes:
-            masks = (np.fromfile(room[f"pts_{kind}_mask_path"], np.int64) for kind in ("instance", "semantic"))
-            boxes, labels = instance_boxes(room["points"].coord.numpy(), *masks)
+    def __getitem__(self, index: int) -> Cloud:
+        if index not in self._boxed:
+            room, info = self.rooms[index], self.infos[index]
+            boxes, labels = instance_boxes(
+                room.points[:, :3], np.fromfile(info["pts_instance_mask_path"], np.int64), room.labels
+            )
+            boxes[:, 2] -= boxes[:, 5] / 2
             wanted, classes = np.nonzero(labels[:, None] == [CLASSES.index(name) for name in self.metainfo["classes"]])
-            self._boxes[index] = np.pad(boxes[wanted], [(0, 0), (0, 1)]), classes
-        boxes, labels = self._boxes[index]
-        return room | {"gt_bboxes_3d": DepthInstance3DBoxes(boxes, origin=(0.5, 0.5, 0.5)), "gt_labels_3d": labels}
+            self._boxed[index] = StoredCloud(
+                Path(info["lidar_path"]), classes.copy(), np.pad(boxes[wanted], [(0, 0), (0, 1)])
+            )
+        return self._boxed[index]

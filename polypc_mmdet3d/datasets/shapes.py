@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 from mmdet3d.registry import DATASETS
-from mmdet3d.structures.points import DepthPoints
 
+from polypc_mmdet3d.datasets.cloud import Cloud
 from polypc_mmdet3d.datasets.folders import prepared_folder
 from polypc_mmdet3d.datasets.splits import in_split
 from polypc_mmdet3d.files import check_version
@@ -32,13 +32,13 @@ class ShapeDataset:
     def __len__(self) -> int:
         return len(self.shapes)
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
+    def __getitem__(self, index: int) -> Cloud:
         shape = self.shapes[index]
-        return {"points": DepthPoints(self._points[shape["start"] : shape["stop"]].copy()), "label": shape["label"]}
+        return Cloud(self._points[shape["start"] : shape["stop"]], np.array([shape["label"]]))
 
     @cached_property
     def _points(self) -> np.ndarray:
-        return np.load(self.root / POINTS, mmap_mode="r")
+        return np.asarray(np.load(self.root / POINTS, mmap_mode="r"))
 
 
 def shape_strata(shapes: list[dict[str, Any]]) -> dict[str, str]:

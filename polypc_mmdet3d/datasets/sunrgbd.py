@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from mmdet3d.datasets import SUNRGBDDataset
-from mmdet3d.datasets.transforms import LoadAnnotations3D, LoadPointsFromFile
 from mmdet3d.registry import DATASETS
 
+from polypc_mmdet3d.datasets.cloud import Cloud, StoredCloud
 from polypc_mmdet3d.datasets.folders import prepared_folder
 from polypc_mmdet3d.datasets.splits import in_split
 
@@ -35,19 +35,20 @@ class SUNRGBDDetection:
         infos = info_file("val" if split == "test" else "train")
         root = prepared_folder(data_root, infos, "points")
         self.metainfo = {"classes": CLASSES}
-        self.stock = SUNRGBDDataset(
-            str(root),
-            infos,
-            pipeline=[LoadPointsFromFile("DEPTH"), LoadAnnotations3D()],
-            modality=dict(use_camera=False, use_lidar=True),
-            filter_empty_gt=False,
-            serialize_data=False,
+        stock = SUNRGBDDataset(
+            str(root), infos, modality=dict(use_lidar=True), filter_empty_gt=False, serialize_data=False
         )
-        names = in_split(root, scene_strata(self.stock.data_list), split)
-        self.scenes = [scene for scene, info in enumerate(self.stock.data_list) if scene_name(info) in names]
+        names = in_split(root, scene_strata(stock.data_list), split)
+        self.clouds = [_cloud(info) for info in stock.data_list if scene_name(info) in names]
 
     def __len__(self) -> int:
-        return len(self.scenes)
+        return len(self.clouds)
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
-        return self.stock[self.scenes[index]]
+    def __getitem__(self, index: int) -> Cloud:
+        return self.clouds[index]
+
+
+def _cloud(info: dict[str, Any]) -> Cloud:
+    labels, boxes = info["ann_info"]["gt_labels_3d"], info["ann_info"]["gt_bboxes_3d"].numpy()
+    known = labels >= 0  # mmdet3d gives -1 to boxes of other classes.
+    return StoredCloud(Path(info["lidar_points"]["lidar_path"]), labels[known], boxes[known])

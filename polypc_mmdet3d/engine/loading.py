@@ -1,11 +1,14 @@
 """Loaders whose items are whole batches, each computed from its number alone."""
 
+import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import torch
 from torch.utils.data import DataLoader, Dataset
 
 from polypc_mmdet3d.errors import UserError, check_count, check_keys
+from polypc_mmdet3d.machine import usable_cores
 
 
 class _Items(Dataset):
@@ -29,8 +32,20 @@ class BatchLoader(DataLoader):
         check_keys(config, where, optional=["num_workers"])
         workers = config.get("num_workers", 0)
         check_count(workers, f"{where}.num_workers", least=0)
+        on_gpu = torch.cuda.is_available()
+        # On a CPU the network keeps every core busy, and another process would only take turns with it.
+        spare = usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)) - (
+            1 if on_gpu else torch.get_num_threads()
+        )
         self._numbers: list[int] = []
-        super().__init__(_Items(make, length), None, sampler=self._numbers, num_workers=workers, collate_fn=_as_is)
+        super().__init__(
+            _Items(make, length),
+            None,
+            sampler=self._numbers,
+            num_workers=max(0, min(workers, spare)),
+            collate_fn=_as_is,
+            pin_memory=on_gpu,
+        )
 
     def __len__(self) -> int:
         return len(self.dataset)  # type: ignore[arg-type]

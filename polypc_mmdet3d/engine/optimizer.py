@@ -7,6 +7,11 @@ import torch
 from mmdet3d.registry import OPTIMIZERS
 from torch import Tensor
 
+from polypc_mmdet3d.ops import reference
+from polypc_mmdet3d.ops.backends import backend
+
+_STATE = ("count", "exp_avg", "exp_avg_sq")
+
 
 @OPTIMIZERS.register_module()
 class MaskedAdamW(torch.optim.Optimizer):
@@ -27,20 +32,11 @@ class MaskedAdamW(torch.optim.Optimizer):
         """Take one boolean mask for each parameter, in order."""
         parameters = [(group, parameter) for group in self.param_groups for parameter in group["params"]]
         for (group, parameter), mask in zip(parameters, masks, strict=True):
-            self._update(parameter, mask.to(parameter.dtype), group)
-
-    def _update(self, parameter: Any, on: Tensor, group: dict[str, Any]) -> None:
-        state = self.state[parameter]
-        if not state:
-            state.update({name: torch.zeros_like(parameter) for name in ("count", "exp_avg", "exp_avg_sq")})
-        first, second = group["betas"]
-        count = state["count"].add_(on).clamp(min=1)
-        mean = state["exp_avg"].lerp_(parameter.grad, on * (1 - first)) / _bias(first, count)
-        square = state["exp_avg_sq"].lerp_(parameter.grad.square(), on * (1 - second)) / _bias(second, count)
-        direction = mean.div_(square.sqrt_().add_(group["eps"])).add_(parameter, alpha=group["weight_decay"])
-        parameter.addcmul_(direction, on, value=-group["lr"])
-
-
-def _bias(beta: float, count: Tensor) -> Tensor:
-    """1 - beta ** count, without the cancellation that fp32 suffers at small counts."""
-    return (count * torch.tensor(beta, dtype=torch.float64).log().item()).expm1_().neg_()
+            state = self.state[parameter]
+            if not state:
+                state.update({name: torch.zeros_like(parameter) for name in _STATE})
+            tensors = parameter, parameter.grad, mask, *(state[name] for name in _STATE)
+            update: Any = getattr(backend(parameter.device), "masked_adamw", reference.masked_adamw)
+            update(
+                *(each.view(-1) for each in tensors), group["lr"], *group["betas"], group["eps"], group["weight_decay"]
+            )

@@ -8,8 +8,8 @@ from mmengine.runner import Runner
 
 from polypc_mmdet3d.engine.architectures import choose_architectures
 from polypc_mmdet3d.engine.checkpoints import check_fit, find_checkpoints, read_checkpoint
-from polypc_mmdet3d.engine.memory import keep_freed_memory
 from polypc_mmdet3d.errors import UserError
+from polypc_mmdet3d.machine import keep_freed_memory
 from polypc_mmdet3d.tasks.task import build_tasks
 from polypc_mmdet3d.upstream.runner import build_runner
 

@@ -58,7 +58,8 @@ class MultiTaskTrainLoop(BaseLoop):
         self.model = unwrap(runner.model)
         self.tasks = build_tasks(runner.cfg.model.tasks)
         groups = {name: task.groups for name, task in self.tasks.items()}
-        self._batches = _StepBatches(self.tasks, share_groups(groups, runner.rank, runner.world_size), runner.seed)
+        shares = share_groups(groups, {name: task.cost for name, task in self.tasks.items()}, runner.world_size)
+        self._batches = _StepBatches(self.tasks, shares[runner.rank], runner.seed)
         on_cpu = self.model.device.type == "cpu"
         self._launch_sizes = {name: groups_per_launch or (1 if on_cpu else count) for name, count in groups.items()}
         super().__init__(runner, BatchLoader(self._batches, max_iters, dataloader, "train_dataloader"))
@@ -71,6 +72,8 @@ class MultiTaskTrainLoop(BaseLoop):
         runner, device = self.runner, self.model.device
         self._batches.seed = runner.seed  # A resumed run has taken the checkpoint's.
         self._wind_schedulers()
+        for name in self._batches.shares if self.dataloader.num_workers else ():
+            self.tasks[name].survey()
         runner.logger.info(
             f"Training {', '.join(self.tasks)} from step {self._iter} on {runner.world_size} × {device.type}, "
             f"with the {ops.backend_name(device)} ops. The full log is in {runner.log_dir}."
@@ -91,10 +94,7 @@ class MultiTaskTrainLoop(BaseLoop):
     def run_iter(self, batches: dict[str, Batch]) -> None:
         runner, optimiser = self.runner, self.runner.optim_wrapper
         runner.call_hook("before_train_iter", batch_idx=self._iter, data_batch=batches)
-        architectures = {
-            task: space.sample(generator(runner.seed, task, self._iter, "architecture"))
-            for task, space in self.model.spaces.items()
-        }
+        architectures = self.architectures(self._iter)
         usages = {task: self.model.usage(task, architecture) for task, architecture in architectures.items()}
         optimiser.zero_grad()
         for task, batch in batches.items():
@@ -104,6 +104,13 @@ class MultiTaskTrainLoop(BaseLoop):
         figures["hours_left"] = runner.message_hub.get_info("eta", 0) / 3600  # mmengine keeps `eta` out of TensorBoard.
         runner.call_hook("after_train_iter", batch_idx=self._iter, data_batch=batches, outputs=figures)
         self._iter += 1
+
+    def architectures(self, step: int) -> dict[str, Architecture]:
+        """Every rank draws the same, without talking."""
+        seed = self.runner.seed
+        return {
+            task: self.model.spaces[task].sample(generator(seed, task, step, "architecture")) for task in self.tasks
+        }
 
     def _accumulate(self, task: str, batch: Batch, architecture: Architecture, usages: list[Usage]) -> None:
         done = 0

@@ -45,7 +45,8 @@ class DetectionMetric(TaskMetric):
             )
         by_score = np.argsort(-joined.scores, kind="stable")
         ranked = {label: by_score[joined.labels[by_score] == label] for label in np.flatnonzero(totals)}
-        means, each = {}, {}
+        means: dict[str, float] = {}
+        each: dict[str, float] = {}
         for threshold in self.thresholds:
             precisions = {
                 f"AP_{threshold}_{self.classes[label]}": _average_precision(

@@ -7,7 +7,8 @@ import torch
 from mmdet3d.registry import MODELS
 from torch import Tensor, nn
 
-from polypc_mmdet3d.models.layers import Context, NormState, Usage, initial_weight, linear, normalise
+from polypc_mmdet3d.models.layers import Context, Usage, initial_weight
+from polypc_mmdet3d.ops.layers.norm import Norm
 
 Shape = tuple[int, int]
 
@@ -39,10 +40,7 @@ class EntangledMatrix(nn.Module):
 
     def matrix(self, task: str, rows: int, columns: int) -> Tensor:
         """Return the task's `[:rows, :columns]`."""
-        shared, right, below = (
-            None if usage is None else usage.parameter[: usage.rows, : usage.columns]
-            for usage in self._pieces(task, rows, columns)
-        )
+        shared, right, below = (usage and usage.part for usage in self._pieces(task, rows, columns))
         return _join(_join(shared, right, 1), below, 0)  # type: ignore[return-value]
 
     def usage(self, task: str, rows: int, columns: int) -> Iterator[Usage]:
@@ -69,7 +67,7 @@ class EntangledConv(EntangledMatrix):
         super().__init__(corner, extents, partial(initial_weight, fan_in=max(inputs for _, inputs in extents.values())))
 
     def forward(self, features: Tensor, outputs: int, task: str) -> Tensor:
-        return linear(features, self.matrix(task, outputs, features.shape[-1]))
+        return nn.functional.linear(features, self.matrix(task, outputs, features.shape[-1]))
 
 
 class EntangledNorm(EntangledMatrix):
@@ -85,13 +83,10 @@ class EntangledNorm(EntangledMatrix):
         for task, width in extents.items():
             self.statistics.register_buffer(task_key(task), torch.stack([torch.zeros(width), torch.ones(width)]))
 
-    def state(self, task: str, width: int) -> NormState:
-        mean, variance = self.statistics.get_buffer(task_key(task))[:, :width]
-        weight, bias = self.matrix(task, width, 2).T.contiguous()
-        return NormState(weight, bias, mean, variance)
-
-    def forward(self, features: Tensor, context: Context) -> Tensor:
-        return normalise(features, self.state(context.task, features.shape[-1]), context)
+    def forward(self, width: int, context: Context) -> Norm:
+        statistics = getattr(self.statistics, task_key(context.task))
+        weight, bias = self.matrix(context.task, width, 2).T.contiguous()
+        return Norm(weight, bias, statistics[0, :width], statistics[1, :width], context.mode, context.calibrated_groups)
 
 
 def _join(first: Tensor | None, second: Tensor | None, axis: int) -> Tensor | None:

@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from polypc_mmdet3d import ops
+from polypc_mmdet3d.models.geometry import Geometry
+from polypc_mmdet3d.ops.chains import Chain, chain_of_edges, chain_of_points
+from polypc_mmdet3d.ops.layers.norm import Mode, Norm
+from polypc_mmdet3d.ops.layers.rows import Balls
 
 
 @dataclass(frozen=True)
@@ -17,25 +19,47 @@ class Context:
     """What a forward pass needs to know besides its architecture."""
 
     task: str
-    mode: Literal["train", "calibrate", "predict"] = "predict"
-    """`calibrate` is `predict` with norms that use the batch's statistics and average them into their own."""
+    mode: Mode = "predict"
+    """`calibrate` differs from `predict` in the norms alone."""
     seeds: tuple[int, ...] = (0,)
     """One for each group in the batch."""
     dtype: torch.dtype = torch.float32
     """Of features. Coordinates, statistics and losses are always fp32."""
     calibrated_groups: int = 0
     """How many groups the norms have averaged before this batch."""
+    fused: bool = True
 
     @property
     def groups(self) -> int:
         return len(self.seeds)
 
+    def points(self, features: Tensor) -> Chain:
+        return chain_of_points(features, self.groups, self.fused)
+
+    def edges(self, terms: Tensor, offset_weight: Tensor, balls: Balls, norm: Norm) -> Chain:
+        return chain_of_edges(terms, offset_weight, balls, norm, self.groups, self.fused)
+
+    def norm(self, module: Any) -> Norm:
+        """From one of torch's batch norms."""
+        return Norm(
+            module.weight, module.bias, module.running_mean, module.running_var, self.mode, self.calibrated_groups
+        )
+
+    def activated(self, features: Tensor, module: nn.Module) -> Chain:
+        """Start from features that still lack their norm and ReLU."""
+        return self.points(features).activated(self.norm(module))
+
 
 class Level(NamedTuple):
-    """Points (B, N, 3) and their features (B, N, C), after the stem or a stage."""
+    """The features (B, N, C) after the stem or a stage, on the points that `geometry` names by `centres`."""
 
-    xyz: Tensor
-    features: Tensor
+    geometry: Geometry
+    centres: int | None
+    features: Chain
+
+    @property
+    def xyz(self) -> Tensor:
+        return self.geometry.points(self.centres)
 
 
 class Usage(NamedTuple):
@@ -45,59 +69,23 @@ class Usage(NamedTuple):
     rows: int
     columns: int
 
-
-class NormState(NamedTuple):
-    weight: Tensor
-    bias: Tensor
-    running_mean: Tensor
-    running_var: Tensor
-
-
-def linear(features: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """Apply fp32 weights in the features' precision."""
-    return functional.linear(features, weight.to(features.dtype), None if bias is None else bias.to(features.dtype))
-
-
-def normalise(features: Tensor, norm: NormState | nn.Module, context: Context) -> Tensor:
-    """Batch norm over all but the last axis, with each group's own statistics. Training stores none."""
-    rows = features.flatten(0, -2)
-    stored = (None, None) if context.mode == "train" else (norm.running_mean, norm.running_var)
-    live = context.mode != "predict"
-    parts = [
-        functional.batch_norm(part, *stored, norm.weight, norm.bias, live, momentum=1 / count)  # type: ignore[arg-type]
-        for count, part in enumerate(_by_group(rows, context) if live else [rows], context.calibrated_groups + 1)
-    ]
-    return _joined(parts).view_as(features)
+    @property
+    def part(self) -> Tensor:
+        whole = self.parameter.shape == (self.rows, self.columns)  # Slicing would cost two more steps in backward.
+        return self.parameter if whole else self.parameter.view(len(self.parameter), -1)[: self.rows, : self.columns]
 
 
 def dropout(features: Tensor, rate: float, context: Context, layer: int = 0) -> Tensor:
     """Each group draws its mask from its own seed and the number of the `layer`."""
     if context.mode != "train" or not rate:
         return features
-    draws = [
-        torch.rand(part.shape, generator=torch.Generator(part.device).manual_seed(seed ^ layer), device=part.device)
-        for seed, part in zip(context.seeds, _by_group(features, context), strict=True)
-    ]
-    return features * (_joined(draws) >= rate) / (1 - rate)
-
-
-def edge_terms(
-    point_terms: Tensor, offset_weight: Tensor, xyz: Tensor, centres: Tensor, radius: float, neighbours: int
-) -> Tensor:
-    """Apply a linear map to [f_j; (p_j - p_i) / r] on every edge, as (B, M, k, C).
-
-    The map's feature columns come applied, once for each point, as `point_terms` (B, N, C).
-    """
-    index = ops.ball_query(xyz, centres, radius, neighbours)
-    offsets = (ops.group_points(xyz, index) - centres[:, :, None]) / radius
-    terms = ops.group_points(point_terms, index)
-    summed = torch.addmm(terms.flatten(0, 2), offsets.flatten(0, 2).to(terms.dtype), offset_weight.T.to(terms.dtype))
-    return summed.view_as(terms)
-
-
-def max_over_neighbours(edges: Tensor) -> Tensor:
-    """(B, M, k, C) to (B, M, C). Pooling has a channels-last kernel, several times faster than `max` on a CPU."""
-    return functional.max_pool2d(edges.permute(0, 3, 1, 2), (1, edges.shape[2])).permute(0, 2, 3, 1).squeeze(2)
+    size = features.numel() // context.groups
+    draws = torch.empty(context.groups, (size + 3) // 4, dtype=torch.int64, device=features.device)
+    for seed, row in zip(context.seeds, draws, strict=True):
+        row.random_(-(2**63), None, generator=torch.Generator(features.device).manual_seed(seed ^ layer))
+    # A draw is cut in four, since drawing is the slow part on a CPU.
+    kept = draws.view(torch.int16)[:, :size] >= round(rate * 2**16) - 2**15
+    return features * kept.view(features.shape).to(features.dtype).div_(1 - rate)
 
 
 class MLP(nn.Module):
@@ -108,9 +96,9 @@ class MLP(nn.Module):
         self.linears = nn.ModuleList(nn.Linear(*pair, bias=False) for pair in pairwise(widths))
         self.norms = nn.ModuleList(nn.BatchNorm1d(width) for width in widths[1:])
 
-    def forward(self, features: Tensor, context: Context) -> Tensor:
+    def forward(self, features: Chain, context: Context) -> Chain:
         for layer, norm in zip(self.linears, self.norms, strict=True):
-            features = normalise(linear(features, layer.weight), norm, context).relu_()  # type: ignore[arg-type]
+            features = features.layer(layer.get_parameter("weight"), context.norm(norm))
         return features
 
 
@@ -121,21 +109,18 @@ class SlicedLinear(nn.Module):
         super().__init__()
         self.weight = nn.Parameter(initial_weight(outputs, most_inputs, fan_in=most_inputs))
 
-    def forward(self, features: Tensor) -> Tensor:
-        return linear(features, self.weight[:, : features.shape[-1]])
+    def forward(self, features: Chain) -> Tensor:
+        return features.linear(self.weight[:, : features.shape[-1]])
 
     def usage(self, inputs: int) -> Iterator[Usage]:
         yield Usage(self.weight, len(self.weight), inputs)
 
 
+def weight_count(*modules: nn.Module) -> int:
+    """The multiply-adds that these modules' linear maps spend on one row."""
+    return sum(each.numel() for module in modules for each in module.parameters() if each.ndim > 1)
+
+
 def initial_weight(rows: int, columns: int, fan_in: int) -> Tensor:
     """As `nn.Linear` draws it."""
     return torch.empty(rows, columns).uniform_(-(fan_in**-0.5), fan_in**-0.5)
-
-
-def _by_group(values: Tensor, context: Context) -> Sequence[Tensor]:
-    return values.chunk(context.groups) if context.groups > 1 else [values]
-
-
-def _joined(parts: list[Tensor]) -> Tensor:
-    return torch.cat(parts) if len(parts) > 1 else parts[0]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from typing import Any
 
 import torch
 from mmdet3d.registry import MODELS
@@ -11,9 +11,12 @@ from torch import Tensor, nn
 
 from polypc_mmdet3d.errors import UserError, check_choice, check_count
 from polypc_mmdet3d.models.entangled import EntangledMatrix, task_key
+from polypc_mmdet3d.models.geometry import Geometry
 from polypc_mmdet3d.models.heads.base import Head
-from polypc_mmdet3d.models.layers import MLP, Context, Level, Usage
+from polypc_mmdet3d.models.layers import MLP, Context, Level, Usage, weight_count
 from polypc_mmdet3d.models.space import Architecture, Space
+from polypc_mmdet3d.ops.backends import has_bf16
+from polypc_mmdet3d.ops.layers.norm import Mode
 from polypc_mmdet3d.structures import Batch
 
 
@@ -21,18 +24,23 @@ from polypc_mmdet3d.structures import Batch
 class PolyPC(BaseModel):
     """Of each entry of `tasks` it reads `in_channels`, `space` and `head`; the loops read the rest.
 
-    `precision` is that of features: `fp32`, `bf16`, or `auto` for bf16 on GPUs that have it.
+    `precision` is that of features: `fp32`, `bf16`, or `auto` for bf16 on GPUs that have it. Without `fused`, the
+    layers run in plain torch.
     """
 
-    def __init__(self, tasks: Mapping[str, Any], backbone: Mapping[str, Any], precision: str = "auto") -> None:
+    def __init__(
+        self, tasks: Mapping[str, Any], backbone: Mapping[str, Any], precision: str = "auto", fused: bool = True
+    ) -> None:
         super().__init__()
         check_choice(precision, "model.precision", ("auto", "fp32", "bf16"))
-        self.precision = precision
+        self.precision, self.fused = precision, fused
         tasks = active_tasks(tasks)
         self.spaces = {
             task: Space.from_config(entry["space"], f"model.tasks.{task}.space") for task, entry in tasks.items()
         }
-        self.backbone = MODELS.build(backbone, default_args={"spaces": self.spaces})
+        self.backbone = MODELS.build(
+            backbone, default_args={"spaces": self.spaces, "founders": list(self.spaces.values())}
+        )
         self.pre_layers, self.heads = nn.ModuleDict(), nn.ModuleDict()
         for task, entry in tasks.items():
             check_count(entry["in_channels"], f"model.tasks.{task}.in_channels", least=3)
@@ -100,14 +108,26 @@ class PolyPC(BaseModel):
             usages[usage.parameter] = usage
         return list(usages.values())
 
-    def _levels(self, points: Tensor, architecture: Architecture, context: Context) -> list[Level]:
-        features = self.pre_layers[task_key(context.task)](points, context)
-        return self.backbone(points[..., :3].contiguous(), features.to(context.dtype), architecture, context)
+    def multiply_adds(self, task: str, architecture: Architecture, points: int) -> int:
+        """The paper's FLOPs for a cloud of `points`: those of the linear maps as plainly written, padding and all."""
+        stages = sum(
+            layer.rows * layer.outputs * layer.inputs
+            for table in self.backbone.tables(architecture)
+            for layer in table.values()
+        )
+        each_point = weight_count(self.pre_layers[task_key(task)]) + self.backbone.in_channels * architecture.stem
+        sizes = [points, *(stage.centres for stage in architecture.stages)]
+        return points * each_point + stages + self.head(task).multiply_adds(sizes, architecture.widths)
 
-    def _context(self, task: str, mode: Literal["train", "calibrate", "predict"], **settings: Any) -> Context:
-        has_bf16 = self.device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-        low = self.precision == "bf16" or (self.precision == "auto" and has_bf16)
-        return Context(task, mode, dtype=torch.bfloat16 if low else torch.float32, **settings)
+    def _levels(self, points: Tensor, architecture: Architecture, context: Context) -> list[Level]:
+        features = self.pre_layers[task_key(context.task)](context.points(points), context)
+        if context.dtype != points.dtype:
+            features = context.points(features.tensor().to(context.dtype))
+        return self.backbone(Geometry(points[..., :3]), features, architecture, context)
+
+    def _context(self, task: str, mode: Mode, **settings: Any) -> Context:
+        low = self.precision == "bf16" or (self.precision == "auto" and has_bf16(self.device))
+        return Context(task, mode, dtype=torch.bfloat16 if low else torch.float32, fused=self.fused, **settings)
 
 
 def active_tasks(tasks: Mapping[str, Any]) -> dict[str, Any]:

@@ -24,6 +24,10 @@ class Stage:
     expansion: float
     reduction: float
 
+    @property
+    def edges(self) -> int:
+        return self.centres * self.neighbours
+
 
 @dataclass(frozen=True)
 class Architecture:

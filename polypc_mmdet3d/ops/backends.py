@@ -12,7 +12,7 @@ from types import ModuleType
 import torch
 
 from polypc_mmdet3d.errors import UserError, check_choice
-from polypc_mmdet3d.ops.parity import check_parity
+from polypc_mmdet3d.ops.parity import check_chain_parity, check_parity
 
 _MODULES = {"reference": "reference", "numba": "cpu", "triton": "gpu", "mmcv": "mmcv_cuda"}
 _chosen: list[str] = []
@@ -43,13 +43,22 @@ def has_compiled_mmcv() -> bool:
     return spec is not None and spec.has_location
 
 
+def has_bf16(device: torch.device) -> bool:
+    return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+
+
 @cache
 def _default(device: torch.device) -> str:
     """Triton is trusted on a GPU only after it has matched the reference on that GPU."""
     if device.type != "cuda":
         return "numba" if device.type == "cpu" else "reference"
     try:
-        check_parity(_load("triton", device.type), device)
+        kernels = _load("triton", device.type)
+        check_parity(kernels, device)
+        check_chain_parity(kernels.layers, device, torch.float32, "train")
+        check_chain_parity(kernels.layers, device, torch.float32, "predict")
+        if has_bf16(device):
+            check_chain_parity(kernels.layers, device, torch.bfloat16, "train")
     except Exception as error:  # Triton reports a missing compiler or driver through many types.
         warnings.warn(f"Using the slow torch ops on {device}: the Triton kernels failed there. {error}", stacklevel=1)
         return "reference"

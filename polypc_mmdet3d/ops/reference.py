@@ -1,4 +1,6 @@
-"""The point ops in plain torch: the definition that every other backend is held to."""
+"""The ops in plain torch: the definition that every other backend is held to."""
+
+import math
 
 import torch
 from torch import Tensor
@@ -49,6 +51,20 @@ def group_points(features: Tensor, index: Tensor) -> Tensor:
 def three_interpolate(features: Tensor, index: Tensor, weights: Tensor) -> Tensor:
     rows = group_points(features, index.flatten(1)).unflatten(1, (-1, 3))
     return (rows * weights[..., None]).sum(2).to(features.dtype)
+
+
+def masked_adamw(
+    weights: Tensor, gradient: Tensor, mask: Tensor, count: Tensor, mean: Tensor, square: Tensor,
+    lr: float, first: float, second: float, eps: float, decay: float,
+) -> None:  # fmt: skip
+    """One AdamW step, in place, on the elements that `mask` sets. All tensors are flat."""
+    on = mask.to(weights.dtype)
+    steps = count.add_(on).clamp(min=1)
+    # This is 1 - beta ** steps, without the cancellation that fp32 suffers in the first steps.
+    first_bias, second_bias = (-(steps * (math.log(beta) if beta else -math.inf)).expm1_() for beta in (first, second))
+    spread = (square.lerp_(gradient.square(), on * (1 - second)) / second_bias).sqrt_().add_(eps)
+    direction = (mean.lerp_(gradient, on * (1 - first)) / first_bias).div_(spread).add_(weights, alpha=decay)
+    weights.addcmul_(direction, on, value=-lr)
 
 
 def squared_radius(radius: float) -> float:

@@ -1,15 +1,18 @@
 """One label for a shape."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from mmdet3d.registry import TASK_UTILS
+from mmdet3d.structures.points import DepthPoints
 from torch import Tensor
 
-from polypc_mmdet3d.datasets.frames import to_shape_frame, within_bounds
+from polypc_mmdet3d.datasets.blocks import draw_rows
+from polypc_mmdet3d.datasets.cloud import Cloud
+from polypc_mmdet3d.datasets.frames import robust_bounds, to_shape_frame, within_bounds
 from polypc_mmdet3d.structures import Sample
-from polypc_mmdet3d.tasks.kind import Network, Results, TaskKind
+from polypc_mmdet3d.tasks.kind import Augment, Network, TaskKind
 
 
 @TASK_UTILS.register_module()
@@ -20,12 +23,12 @@ class Classification(TaskKind):
     least_group_size = 2
     """The head normalises over the shapes of a group."""
 
-    def sample(self, results: Results, augment: Callable[[Results], Results] | None) -> Sample:
-        results["points"].coord = to_shape_frame(results["points"].coord.numpy())
-        results = augment(results) if augment else results
-        xyz = results["points"].coord.numpy()
-        points = np.hstack([xyz, within_bounds(xyz)])[self.draw_points(len(xyz))]
-        return Sample(torch.from_numpy(points), torch.tensor([results["label"]]))
+    def sample(self, cloud: Cloud, augment: Augment | None) -> Sample:
+        xyz = to_shape_frame(cloud.points[:, :3])
+        if augment:
+            xyz = augment({"points": DepthPoints(xyz)})["points"].tensor.numpy()
+        points = np.hstack([xyz, within_bounds(xyz, robust_bounds(xyz))])[draw_rows(len(xyz), self.num_points)]
+        return Sample(torch.from_numpy(points), torch.from_numpy(cloud.labels))
 
     def predict(self, network: Network, clouds: Sequence[Tensor], batch_size: int) -> list[Tensor]:
         return list(network(torch.stack(list(clouds))).argmax(-1, keepdim=True).cpu())

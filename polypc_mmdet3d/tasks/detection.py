@@ -1,12 +1,16 @@
 """Boxes in a scene."""
 
-from collections.abc import Callable
-
+import numpy as np
 import torch
 from mmdet3d.registry import TASK_UTILS
+from mmdet3d.structures import DepthInstance3DBoxes
+from mmdet3d.structures.points import DepthPoints
 
+from polypc_mmdet3d.datasets.blocks import draw_rows
+from polypc_mmdet3d.datasets.cloud import Cloud
+from polypc_mmdet3d.datasets.frames import moved_rows
 from polypc_mmdet3d.structures import Sample
-from polypc_mmdet3d.tasks.kind import Results, TaskKind, move_to_scene_frame
+from polypc_mmdet3d.tasks.kind import Augment, TaskKind
 
 
 @TASK_UTILS.register_module()
@@ -15,9 +19,19 @@ class Detection(TaskKind):
 
     channels = 4
 
-    def sample(self, results: Results, augment: Callable[[Results], Results] | None) -> Sample:
-        move_to_scene_frame(results)
-        results["points"] = results["points"][self.draw_points(len(results["points"]))]
-        results = augment(results) if augment else results
-        labels = torch.tensor(results["gt_labels_3d"], dtype=torch.long)
-        return Sample(results["points"].tensor[:, [0, 1, 2, 2]], labels, results["gt_bboxes_3d"].tensor)
+    def sample(self, cloud: Cloud, augment: Augment | None) -> Sample:
+        xyz = moved_rows(cloud.points, draw_rows(len(cloud.points), self.num_points), cloud.origin)
+        labels, boxes = cloud.labels, cloud.boxes - np.append(cloud.origin, [0, 0, 0, 0])
+        if augment:
+            results = augment(
+                {"points": DepthPoints(xyz), "gt_bboxes_3d": DepthInstance3DBoxes(boxes), "gt_labels_3d": labels}
+            )
+            xyz, labels, boxes = (
+                results["points"].tensor.numpy(),
+                results["gt_labels_3d"],
+                results["gt_bboxes_3d"].numpy(),
+            )
+        points = np.empty((len(xyz), self.channels), np.float32)
+        for channel, axis in enumerate((0, 1, 2, 2)):  # Whole columns copy several times faster than short rows.
+            points[:, channel] = xyz[:, axis]
+        return Sample(torch.from_numpy(points), torch.from_numpy(labels), torch.from_numpy(boxes.astype(np.float32)))

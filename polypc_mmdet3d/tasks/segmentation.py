@@ -1,22 +1,23 @@
 """A label for each point of a scene, learnt and predicted on upright blocks."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, product
 
 import numpy as np
 import torch
-from mmdet3d.datasets.transforms import IndoorPatchPointSample
 from mmdet3d.registry import TASK_UTILS
 from mmdet3d.structures.points import DepthPoints
 from torch import Tensor
 
-from polypc_mmdet3d.datasets.frames import within_bounds
+from polypc_mmdet3d.datasets.blocks import MARGIN
+from polypc_mmdet3d.datasets.cloud import Cloud
+from polypc_mmdet3d.datasets.frames import moved_rows, within_bounds
 from polypc_mmdet3d.errors import UserError
 from polypc_mmdet3d.seeding import generator
 from polypc_mmdet3d.structures import NO_LABEL, Sample
-from polypc_mmdet3d.tasks.kind import Network, Results, TaskKind, move_to_scene_frame
+from polypc_mmdet3d.tasks.kind import Augment, Network, TaskKind
 
-_STOCK_MARGIN = 0.2
+_TRIES, _LEAST_LABELLED = 10, 0.7
 
 
 @TASK_UTILS.register_module()
@@ -39,29 +40,45 @@ class Segmentation(TaskKind):
         least_points: int | None = None,
     ) -> None:
         super().__init__(num_points)
-        if not 0 < stride <= block_size or block_size <= 2 * _STOCK_MARGIN:
+        if not 0 < stride <= block_size or block_size <= 2 * MARGIN:
             raise UserError(f"'kind.block_size' must be above 0.4 and at least 'kind.stride', but is {block_size}.")
         self.block_size, self.stride, self.ignore_index = block_size, stride, ignore_index
-        self._cut_block = IndoorPatchPointSample(
-            num_points,
-            block_size - 2 * _STOCK_MARGIN,
-            ignore_index=ignore_index,
-            enlarge_size=_STOCK_MARGIN,
-            min_unique_num=least_points,
+        self.least_points = least_points
+
+    def sample(self, cloud: Cloud, augment: Augment | None) -> Sample:
+        if augment:
+            rows, axis = self._training_block(cloud)
+            points, labels = self._inputs(cloud, rows), cloud.labels[rows]
+            points[:, :2] -= axis
+            results = augment(
+                {"points": DepthPoints(points, self.channels, {"color": [3, 4, 5]}), "pts_semantic_mask": labels}
+            )
+            points, labels = results["points"].tensor.numpy(), results["pts_semantic_mask"]
+        else:
+            points, labels = self._inputs(cloud, np.arange(len(cloud.points), dtype=np.int32)), cloud.labels
+        return Sample(
+            torch.from_numpy(points), torch.from_numpy(np.where(labels == self.ignore_index, NO_LABEL, labels))
         )
 
-    def sample(self, results: Results, augment: Callable[[Results], Results] | None) -> Sample:
-        move_to_scene_frame(results)
-        scene = results["points"]
-        columns = [scene.coord, scene.color / 255, torch.from_numpy(within_bounds(scene.coord.numpy()))]
-        results["points"] = DepthPoints(torch.cat(columns, 1), self.channels, {"color": [3, 4, 5]})
-        rows: np.ndarray | slice = slice(None)
-        if augment:
-            results = augment(self._cut_block(results))
-            # A sparse block comes in file order, and ball query takes the first points that it meets.
-            rows = self.draw_points(len(results["points"]))
-        labels = torch.tensor(results["pts_semantic_mask"][rows], dtype=torch.long)
-        return Sample(results["points"].tensor[rows], labels.masked_fill(labels == self.ignore_index, NO_LABEL))
+    def survey(self, clouds: Iterable[Cloud]) -> None:
+        for cloud in clouds:
+            cloud.floor_plan  # noqa: B018
+
+    def _training_block(self, cloud: Cloud) -> tuple[np.ndarray, np.ndarray]:
+        """Draw as mmdet3d's `IndoorPatchPointSample` does: round a random point, until a block is full and labelled."""
+        for _ in range(_TRIES):
+            axis = cloud.points[np.random.randint(len(cloud.points)), :2].astype(np.float64)
+            rows, full = cloud.floor_plan.draw_block(
+                cloud.points, axis, self.block_size, self.num_points, self.least_points
+            )
+            if full and np.mean(cloud.labels[rows] != self.ignore_index) >= _LEAST_LABELLED:
+                break
+        return rows, axis - cloud.origin[:2]
+
+    def _inputs(self, cloud: Cloud, rows: np.ndarray) -> np.ndarray:
+        xyz = moved_rows(cloud.points, rows, cloud.origin)
+        colour = cloud.points.take(rows, 0)[:, 3:] / np.float32(255)
+        return np.hstack([xyz, colour, within_bounds(xyz, cloud.bounds - cloud.origin)], dtype=np.float32)
 
     def predict(self, network: Network, clouds: Sequence[Tensor], batch_size: int) -> list[Tensor]:
         return [self._predict_scene(network, points, batch_size) for points in clouds]

@@ -17,7 +17,7 @@ from polypc_mmdet3d.tasks.kind import TaskKind
 from polypc_mmdet3d.upstream.runner import quiet
 
 _REQUIRED = ("kind", "dataset", "batch_size", "group_size", "in_channels", "space", "head", "metric")
-_OPTIONAL = ("augment", "max_grad_norm", "train_split")
+_OPTIONAL = ("augment", "max_grad_norm", "train_split", "cost")
 
 
 class Task:
@@ -37,6 +37,9 @@ class Task:
         if left_over:
             raise UserError(f"'{self.where}.batch_size' must be a multiple of its group_size, {self.group_size}.")
         self.max_grad_norm: float | None = entry.get("max_grad_norm")
+        self.cost: float = entry.get("cost", 1)
+        if not self.cost > 0:
+            raise UserError(f"'{self.where}.cost' must be positive, but is {self.cost}.")
         self.train_split: str = entry.get("train_split", "train")
         check_choice(self.train_split, f"{self.where}.train_split", SPLITS)
         self.augment = Compose([TRANSFORMS.build(transform) for transform in entry.get("augment", [])])
@@ -59,6 +62,11 @@ class Task:
         metric = METRICS.build(self.entry["metric"], default_args={"prefix": self.name})
         metric.dataset_meta = {"classes": self.classes}
         return metric
+
+    def survey(self) -> None:
+        """Call before starting loader processes, so that they share the result."""
+        dataset = self.dataset(self.train_split)
+        self.kind.survey(dataset[index] for index in range(len(dataset)))
 
     def training_batch(self, seed: int, step: int, groups: range) -> Batch:
         """Return these groups of the global batch at `step`."""
@@ -87,10 +95,7 @@ class Task:
 
     def _sample(self, split: str, index: int, augment: Compose | None) -> Sample:
         item = f"Item {index} in the '{split}' split of '{self.where}.dataset'"
-        try:
-            sample = self.kind.sample(self.dataset(split)[index], augment)
-        except OSError as error:
-            raise UserError(f"{item} cannot be read ({error}). Prepare the data again.") from error
+        sample = self.kind.sample(self.dataset(split)[index], augment)
         labels = sample.labels.numpy()
         if ((labels < NO_LABEL) | (labels >= len(self.classes))).any():
             raise UserError(f"{item} has a label outside its {len(self.classes)} classes. Mend the data.")

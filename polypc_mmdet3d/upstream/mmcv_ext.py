@@ -82,7 +82,7 @@ def _group(features: Tensor, index: Tensor, grouped: Tensor, **_: int) -> None:
 
 
 def _group_backward(gradient: Tensor, index: Tensor, sums: Tensor, **_: int) -> None:
-    sums.scatter_add_(2, _per_channel(index, sums), gradient.flatten(2))
+    sums.scatter_add_(2, _per_channel(index, sums), gradient.flatten(2).to(sums.dtype))
 
 
 def _interpolate(features: Tensor, index: Tensor, weights: Tensor, output: Tensor, **_: int) -> None:

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from mmdet3d.registry import DATASETS
+from mmdet3d.structures import DepthInstance3DBoxes
 from mmengine.registry import DefaultScope
 
 from polypc_mmdet3d import ops
@@ -20,7 +21,7 @@ READERS = {"modelnet40": ShapeDataset, "s3dis": S3DISSegmentation, "sunrgbd": SU
 
 
 def fingerprints(dataset):
-    return {float(dataset[index]["points"].tensor.double().sum()) for index in range(len(dataset))}
+    return {float(dataset[index].points.sum(dtype=float)) for index in range(len(dataset))}
 
 
 @pytest.mark.parametrize(("name", "sizes"), [("modelnet40", [38, 4, 2]), ("s3dis", [2, 1, 1]), ("sunrgbd", [3, 1, 2])])
@@ -61,17 +62,17 @@ def test_stock_data_sets_and_pipelines_load_what_is_written(prepared, name):
 
 def test_boxes_hold_their_objects(prepared):
     scene = SUNRGBDDetection(prepared / "sunrgbd", "test")[0]
-    boxes = scene["gt_bboxes_3d"].enlarged_box(0.02).tensor
-    assert ops.points_in_boxes(scene["points"].coord[None], boxes[None]).sum(1).min() >= 400
+    boxes = torch.tensor(scene.boxes + np.array([0, 0, -0.02, 0.04, 0.04, 0.04, 0]))
+    assert ops.points_in_boxes(torch.tensor(scene.points[None, :, :3]), boxes[None]).sum(1).min() >= 400
 
     classes = ("sofa", "table", "floor")
     room, labels = (
         S3DISDetection(prepared / "s3dis", "test", classes)[0],
-        S3DISSegmentation(prepared / "s3dis", "test")[0],
+        S3DISSegmentation(prepared / "s3dis", "test")[0].labels,
     )
-    assert len(room["gt_labels_3d"]) > 1
-    for corners, label in zip(room["gt_bboxes_3d"].corners, room["gt_labels_3d"], strict=True):
-        xyz = room["points"].coord[labels["pts_semantic_mask"] == CLASSES.index(classes[label])]
+    assert len(room.labels) > 1
+    for corners, label in zip(DepthInstance3DBoxes(room.boxes).corners, room.labels, strict=True):
+        xyz = torch.tensor(room.points[labels == CLASSES.index(classes[label]), :3])
         torch.testing.assert_close(tuple(corners.aminmax(dim=0)), tuple(xyz.aminmax(dim=0)))
 
 
@@ -104,8 +105,8 @@ def test_corrupt_lines_are_dropped_and_named(downloads, prepared, tmp_path):
     assert json.loads((tmp_path / "s3dis/held_out.json").read_text()) == json.loads(
         (prepared / "s3dis/held_out.json").read_text()
     )
-    assert len(S3DISSegmentation(tmp_path / "s3dis", "trainval")[0]["points"]) == len(
-        S3DISSegmentation(prepared / "s3dis", "trainval")[0]["points"]
+    assert len(S3DISSegmentation(tmp_path / "s3dis", "trainval")[0].points) == len(
+        S3DISSegmentation(prepared / "s3dis", "trainval")[0].points
     )
 
 

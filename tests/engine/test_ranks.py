@@ -9,18 +9,25 @@ from polypc_mmdet3d.engine.ranks import share_groups
 from tests.support import assert_near, small_config
 
 PAPER = {"cls": 8, "seg": 8, "det": 8}
+EVEN, UNEVEN = {"cls": 1, "seg": 1, "det": 1}, {"cls": 1, "seg": 1, "det": 4}
 
 
 def test_24_ranks_get_one_group_each():
-    shares = [share_groups(PAPER, rank, 24) for rank in range(24)]
+    shares = share_groups(PAPER, EVEN, 24)
     assert shares == [{task: range(group, group + 1)} for task in PAPER for group in range(8)]
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 5, 7, 23, 40])
-def test_every_group_has_exactly_one_rank(ranks):
-    shares = [share_groups(PAPER, rank, ranks) for rank in range(ranks)]
+@pytest.mark.parametrize("costs", [EVEN, UNEVEN])
+def test_every_group_has_exactly_one_rank(ranks, costs):
+    shares = share_groups(PAPER, costs, ranks)
+    assert len(shares) == ranks
     for task in PAPER:
         assert [group for share in shares for group in share.get(task, [])] == list(range(8))
+
+
+def test_costly_groups_get_more_ranks():
+    assert [sum(map(len, share.values())) for share in share_groups(PAPER, UNEVEN, 12)] == [4] * 4 + [1] * 8
 
 
 def run_rank(rank, ranks, folder):
@@ -50,7 +57,7 @@ def one_rank(tmp_path_factory):
 @pytest.mark.parametrize("ranks", [2, 3, 6, 11])
 def test_gradients_statistics_and_scores_do_not_depend_on_the_ranks(one_rank, ranks, tmp_path):
     groups = {"cls": 2, "seg": 2, "det": 6}
-    assert sum("det" in share_groups(groups, rank, ranks) for rank in range(ranks)) > 1
+    assert sum("det" in share for share in share_groups(groups, EVEN, ranks)) > 1
     for gradients, scores, statistics in run_ranks(ranks, tmp_path):
         for found, expected in zip(gradients, one_rank[0], strict=True):
             assert expected.any()

@@ -3,21 +3,22 @@ import torch
 from torch.nn.functional import batch_norm
 
 from polypc_mmdet3d import ops
-from polypc_mmdet3d.models.layers import Context, Level
-from polypc_mmdet3d.models.res_sa import ResSA, res_sa_table
+from polypc_mmdet3d.models.layers import Context
+from polypc_mmdet3d.models.res_sa import ResSA
 from polypc_mmdet3d.models.space import Stage
+from polypc_mmdet3d.ops.layers.rows import Balls
 from tests.support import assert_near
 
 
 def equation_1(layers, xyz, features, centres, stage):
     """As the paper writes it: concatenate, gate before the reduction, and keep every padded edge."""
-    table = res_sa_table(features.shape[-1], stage)
+    table = ResSA.table(features.shape[-1], stage, se=True)
 
     def weight(name):
         return layers.convs[name].matrix("a", *table[name][:2])
 
     def norm(name, x):
-        scale, shift, _, _ = layers.norms[name].state("a", x.shape[-1])
+        scale, shift = layers.norms[name].matrix("a", x.shape[-1], 2).T.contiguous()
         return batch_norm(x.flatten(0, -2), None, None, scale, shift, training=True).view_as(x)
 
     def blocks(part, x):
@@ -36,16 +37,19 @@ def equation_1(layers, xyz, features, centres, stage):
 
 
 @pytest.mark.parametrize("depth", [0, 1, 2])
-def test_res_sa_is_equation_1_on_each_group(depth):
-    torch.manual_seed(depth)
+@pytest.mark.parametrize("fused", [True, False])
+def test_res_sa_is_equation_1_on_each_group(depth, fused):
+    torch.manual_seed(0)  # About one seed in ten puts a ReLU within rounding of zero, and the gradients then part.
     stage = Stage(centres=21, neighbours=9, radius=0.3, depth=depth, width=37, expansion=2, reduction=0.5)
-    table = {"a": res_sa_table(11, stage)}
-    layers = ResSA(table, table)
+    table = ResSA.table(11, stage, se=True)
+    layers = ResSA([table], {"a": table})
     for parameter in layers.norms.parameters():
         parameter.data.normal_()
     xyz, features = torch.rand(4, 70, 3), torch.randn(4, 70, 11, requires_grad=True)
 
-    found = layers(Level(xyz, features), xyz[:, :21], stage, Context("a", "train", seeds=(0, 1))).features
+    context = Context("a", "train", seeds=(0, 1), fused=fused)
+    balls = Balls(xyz, xyz[:, :21], stage.radius, ops.ball_query(xyz, xyz[:, :21], stage.radius, stage.neighbours))
+    found = layers(context.points(features), balls, table, context).tensor()
     groups = zip(xyz.chunk(2), features.chunk(2), strict=True)
     expected = torch.cat([equation_1(layers, points, values, points[:, :21], stage) for points, values in groups])
     assert_near(found, expected, 1e-5)

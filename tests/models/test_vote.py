@@ -1,5 +1,7 @@
 """Our vote head against mmdet3d's, with the same weights."""
 
+from collections import namedtuple
+
 import numpy as np
 import pytest
 import torch
@@ -10,12 +12,13 @@ from mmengine.structures import InstanceData
 from polypc_mmdet3d import ops
 from polypc_mmdet3d.engine.config import load_config
 from polypc_mmdet3d.errors import UserError
-from polypc_mmdet3d.models.layers import Context, Level
+from polypc_mmdet3d.models.layers import Context
 from polypc_mmdet3d.ops.backends import has_compiled_mmcv
 from polypc_mmdet3d.structures import NO_LABEL
 from tests.support import ROOT, assert_near, random_boxes, stock_config
 
 pytestmark = pytest.mark.skipif(has_compiled_mmcv(), reason="a compiled mmcv has no point ops for a CPU")
+Seeds = namedtuple("Seeds", ["xyz", "features"])
 TRAIN = Context("det", "train")
 
 
@@ -37,7 +40,7 @@ def scenes():
     """Two scenes whose seeds are their first points, away from the origin, in up to five boxes at once."""
     xyz = torch.rand(2, 2000, 3) * torch.tensor([4, 4, 1.5]) + torch.tensor([8, 8, 0])
     xyz = ops.group_points(xyz, ops.furthest_point_sample(xyz, 2000))
-    seeds = Level(xyz[:, :400].contiguous(), torch.randn(2, 400, 256, requires_grad=True))
+    seeds = Seeds(xyz[:, :400].contiguous(), torch.randn(2, 400, 256, requires_grad=True))
     stock_input = dict(
         seed_points=seeds.xyz, seed_features=seeds.features.mT, seed_indices=torch.arange(400).repeat(2, 1)
     )
@@ -56,7 +59,7 @@ def test_losses_and_gradients_match_stock(heads):
         for some, named in zip(boxes, labels, strict=True)
     ]
     expected = stock.loss_by_feat(list(xyz), stock(stock_input), truth, [None] * 2, [None] * 2)
-    found = ours.batched_losses(ours.propose(seeds, TRAIN), boxes, labels, TRAIN)
+    found = ours.batched_losses(ours.propose(*seeds, TRAIN), boxes, labels, TRAIN)
     assert all(expected.values())
     torch.testing.assert_close(found, expected, rtol=1e-4, atol=0)
     assert_near(*(torch.autograd.grad(sum(each.values()), seeds.features)[0] for each in (found, expected)), 1e-3)
@@ -73,7 +76,7 @@ def test_boxes_match_stock(heads, per_class):
     stock.conv_pred.conv_reg.weight *= 0.3  # Keeps sizes positive.
     ours.load_state_dict(stock.state_dict())
     expected = stock.eval().predict_by_feat(list(xyz), stock(stock_input), [{"box_type_3d": DepthInstance3DBoxes}] * 2)
-    for found, scene in zip(ours.detect(ours.propose(seeds, Context("det")), xyz), expected, strict=True):
+    for found, scene in zip(ours.detect(ours.propose(*seeds, Context("det")), xyz), expected, strict=True):
         assert 5 < len(scene) / (10 if per_class else 1) < 256
         torch.testing.assert_close(
             tuple(found), (scene.bboxes_3d.tensor, scene.scores_3d, scene.labels_3d), rtol=1e-4, atol=1e-4
@@ -83,7 +86,7 @@ def test_boxes_match_stock(heads, per_class):
 def test_padding_and_empty_scenes_put_no_box_at_the_origin(heads):
     ours, _ = heads
     _, seeds, _, boxes, labels = scenes()
-    proposals = ours.propose(Level(seeds.xyz - torch.tensor([10, 10, 0]), seeds.features), TRAIN)
+    proposals = ours.propose(seeds.xyz - torch.tensor([10, 10, 0]), seeds.features, TRAIN)
     for padding in (0, 3):
         empty = ours.batched_losses(proposals, torch.zeros(2, padding, 7), torch.full((2, padding), NO_LABEL), TRAIN)
         assert [name for name, loss in empty.items() if loss] == ["objectness_loss"]
@@ -100,7 +103,7 @@ def test_zero_features_and_negative_sizes_give_sound_boxes(heads):
     xyz, seeds, _, _, _ = scenes()
     for parameter in ours.vote_module.conv_out.parameters():
         parameter.zero_()
-    proposals = ours.propose(Level(seeds.xyz, torch.zeros_like(seeds.features)), Context("det"))
+    proposals = ours.propose(seeds.xyz, torch.zeros_like(seeds.features), Context("det"))
     assert all(values.isfinite().all() for values in proposals.values())
     proposals["size_res"][..., 2] = -9
     proposals["center"][..., 2] = xyz[..., 2] = 0

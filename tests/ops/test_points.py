@@ -100,7 +100,9 @@ def test_a_gpu_gets_triton_only_once_it_has_passed_there(monkeypatch):
     def fail(*_):
         raise AssertionError("ball_query differs")
 
-    monkeypatch.setattr(backends, "_load", lambda *_: None)
+    monkeypatch.setattr(backends, "_load", lambda *_: cpu)
+    monkeypatch.setattr(backends, "has_bf16", lambda _: True)
+    monkeypatch.setattr(backends, "check_chain_parity", lambda *_: None)
     monkeypatch.setattr(backends, "check_parity", lambda *_: None)
     assert backends._default.__wrapped__(torch.device("cuda")) == "triton"
     monkeypatch.setattr(backends, "check_parity", fail)

@@ -21,6 +21,18 @@ from polypc_mmdet3d.ops import gpu, parity
 from tests.ops import test_points
 cpu = torch.device("cpu")
 parity.check_parity(gpu, cpu)
+for mode in ("train", "calibrate", "predict"):
+    parity.check_chain_parity(gpu.layers, cpu, torch.float32, mode)
+
+# The interpreter holds bf16 as integers, and would multiply those.
+from triton.runtime.interpreter import InterpreterBuilder
+import triton.language as tl
+dot = InterpreterBuilder.create_dot
+InterpreterBuilder.create_dot = lambda self, a, b, *rest: dot(
+    self, *(self.create_fp_ext(x, tl.float32) if x.dtype.scalar == tl.bfloat16 else x for x in (a, b)), *rest
+)
+parity.check_chain_parity(gpu.layers, cpu, torch.bfloat16, "train")
+
 with ops.use_backend("triton"):
     test_points.test_worked_examples(cpu)
     test_points.test_sampling_a_sampled_cloud_gives_its_prefix(cpu)
@@ -43,9 +55,17 @@ def compiled(monkeypatch):
         given = dict(zip(kernel.arg_names, arguments, strict=False))
         constants = keywords | {name: None for name, value in given.items() if value is None}
         signature = {name: "constexpr" if name in constants else mangle_type(given[name]) for name in kernel.arg_names}
-        binary = triton.compile(ASTSource(kernel, signature, constants), GPUTarget("cuda", 90, 32), options)
-        assert binary.asm["cubin"]
+        # As a real launch does, tell the compiler what is a multiple of 16.
+        aligned = [
+            (place,)
+            for place, (name, value) in enumerate(given.items())
+            if torch.is_tensor(value) or (isinstance(value, int) and name not in kernel.do_not_specialize)
+        ]
+        assert all(torch.is_tensor(arguments[place]) or arguments[place] % 16 == 0 for (place,) in aligned)
         names.append(kernel.__name__)
+        source = ASTSource(kernel, signature, constants, {place: [["tt.divisibility", 16]] for place in aligned})
+        binary = triton.compile(source, GPUTarget("cuda", 90, 32), options)
+        assert binary.asm["cubin"]
 
     monkeypatch.setattr(JITFunction, "run", compile_only)
     return names
@@ -65,3 +85,21 @@ def test_kernels_compile_for_sm_90(compiled):
         gpu.group_points(features, index.flatten(1)).sum().backward()
         gpu.three_interpolate(features, index, index.float()).sum().backward()
     assert set(compiled) == {"sample_in_registers", "sample_in_blocks", "query", "search", "enclose", "move_rows"}
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_fused_kernels_compile_for_sm_90(compiled, dtype):
+    from polypc_mmdet3d.ops import gpu, parity
+
+    for mode in ("train", "predict"):
+        parity._run_chains(gpu.layers, torch.device("cpu"), dtype, mode, seed=0)
+    assert set(compiled) == {
+        "subtract",
+        "to_ends",
+        "multiply",
+        "to_inputs",
+        "to_weight",
+        "pool",
+        "unpool",
+        "add_and_clip",
+    }

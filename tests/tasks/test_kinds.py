@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from polypc_mmdet3d import ops
-from polypc_mmdet3d.datasets.frames import to_scene_frame, to_shape_frame
+from polypc_mmdet3d.datasets.frames import moved_rows, robust_bounds, scene_origin, to_shape_frame
 from polypc_mmdet3d.datasets.generated.rooms import make_room
 from polypc_mmdet3d.errors import UserError
 from polypc_mmdet3d.tasks.segmentation import Segmentation
@@ -15,12 +15,16 @@ def small_tasks(options=None):
     return build_tasks(small_config(options=options).model.tasks)
 
 
+def in_scene_frame(xyz):
+    return moved_rows(xyz, np.arange(len(xyz), dtype=np.int32), scene_origin(robust_bounds(xyz)))
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_frames_ignore_position_and_a_stray_point(seed):
     xyz = make_room(np.random.default_rng(seed)).points[:, :3].astype(np.float64).round(3)
-    assert np.array_equal(to_scene_frame(xyz + np.array([7e5, 4.5e6, 100]))[0], to_scene_frame(xyz)[0])
+    assert np.array_equal(in_scene_frame(xyz + np.array([7e5, 4.5e6, 100])), in_scene_frame(xyz))
     strayed = np.vstack([xyz, [1000, 0, -1000]])
-    np.testing.assert_allclose(to_scene_frame(strayed)[0][:-1], to_scene_frame(xyz)[0], atol=0.005)
+    np.testing.assert_allclose(in_scene_frame(strayed)[:-1], in_scene_frame(xyz), atol=0.005)
     np.testing.assert_allclose(to_shape_frame(strayed)[:-1], to_shape_frame(xyz), atol=0.005)
 
 

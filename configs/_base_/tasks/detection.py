@@ -42,10 +42,7 @@ def _task(dataset: dict, mean_sizes: list) -> dict:
     return dict(
         kind=dict(type="Detection", num_points=20000),
         dataset=dataset,
-        augment=[
-            dict(type="RandomFlip3D", sync_2d=False, flip_ratio_bev_horizontal=0.5),
-            dict(type="GlobalRotScaleTrans", rot_range=0.523599, scale_ratio_range=[0.85, 1.15]),
-        ],
+        augment=[dict(type="RandomPose", flip=0.5, rotation=0.523599, scale=(0.85, 1.15))],
         batch_size=64,
         group_size=8,
         max_grad_norm=10.0,

@@ -3,7 +3,7 @@ _modelnet40 = dict(
     dataset=dict(type="ShapeDataset", data_root="data/modelnet40"),
     # As in PointNet++: any turn about the upright axis, scale, shift and jitter.
     augment=[
-        dict(type="GlobalRotScaleTrans", rot_range=3.141593, scale_ratio_range=[0.8, 1.25], translation_std=0.058),
+        dict(type="RandomPose", rotation=3.141593, scale=(0.8, 1.25), shift=0.058),
         dict(type="RandomJitterPoints", jitter_std=0.01, clip_range=0.05),
     ],
     batch_size=128,

@@ -1,12 +1,9 @@
-"""Generated data in the form that mmdet3d's loading transforms give. An item depends on its split and index alone."""
-
-from typing import Any
+"""Generated data sets. An item depends on its split and index alone."""
 
 import numpy as np
 from mmdet3d.registry import DATASETS
-from mmdet3d.structures import DepthInstance3DBoxes
-from mmdet3d.structures.points import DepthPoints
 
+from polypc_mmdet3d.datasets.cloud import Cloud
 from polypc_mmdet3d.datasets.generated.furniture import FURNITURE, make_piece, sample_surface, turned
 from polypc_mmdet3d.datasets.generated.rooms import SURFACES, make_room
 from polypc_mmdet3d.errors import check_choice
@@ -31,25 +28,26 @@ class GeneratedShapes(_Generated):
         super().__init__(split, train_size, test_size)
         self.metainfo = {"classes": FURNITURE}
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
+    def __getitem__(self, index: int) -> Cloud:
         random, label = generator("shape", *self.items[index]), index % len(FURNITURE)
         xyz = turned(sample_surface(make_piece(label, random)[0], 512, random), random.uniform(-np.pi, np.pi))
-        return {"points": DepthPoints(xyz), "label": label}
+        return Cloud(xyz, np.array([label]))
 
 
 @DATASETS.register_module()
 class GeneratedRooms(_Generated):
     """Cluttered rooms, with `labels` for their `points` or their furniture's `boxes`."""
 
-    def __init__(self, split: str, labels: str, train_size: int = 5000, test_size: int = 40) -> None:
+    def __init__(self, split: str, labels: str, train_size: int = 800, test_size: int = 40) -> None:
         super().__init__(split, train_size, test_size)
         check_choice(labels, "dataset.labels", ("points", "boxes"))
         self.labels = labels
         self.metainfo = {"classes": SURFACES if labels == "points" else FURNITURE}
+        self._made: dict[int, Cloud] = {}
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
-        room = make_room(generator("room", *self.items[index]))
-        points = DepthPoints(room.points, points_dim=6, attribute_dims={"color": [3, 4, 5]})
-        if self.labels == "points":
-            return {"points": points, "pts_semantic_mask": room.point_labels}
-        return {"points": points, "gt_bboxes_3d": DepthInstance3DBoxes(room.boxes), "gt_labels_3d": room.box_labels}
+    def __getitem__(self, index: int) -> Cloud:
+        if index not in self._made:
+            room = make_room(generator("room", *self.items[index]))
+            truth = (room.point_labels,) if self.labels == "points" else (room.box_labels, room.boxes)
+            self._made[index] = Cloud(room.points, *truth)
+        return self._made[index]

@@ -28,6 +28,10 @@ class Head(nn.Module, ABC):
     def usage(self, widths: Sequence[int]) -> Iterator[Usage]:
         """List the parameters of which levels of these widths use only a part."""
 
+    @abstractmethod
+    def multiply_adds(self, sizes: Sequence[int], widths: Sequence[int]) -> int:
+        """Count those of the linear maps for one cloud, whose levels have `sizes` points, as if plainly written."""
+
 
 class LabelHead(Head):
     """A head whose forward gives logits (B, ..., classes), trained by cross-entropy."""

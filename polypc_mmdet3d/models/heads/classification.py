@@ -7,7 +7,7 @@ from mmdet3d.registry import MODELS
 from torch import Tensor, nn
 
 from polypc_mmdet3d.models.heads.base import LabelHead
-from polypc_mmdet3d.models.layers import MLP, Context, Level, SlicedLinear, Usage, dropout, normalise
+from polypc_mmdet3d.models.layers import MLP, Context, Level, SlicedLinear, Usage, dropout, weight_count
 
 
 @MODELS.register_module()
@@ -34,12 +34,15 @@ class ClassificationHead(LabelHead):
         self.classifier = nn.Linear(hidden[-1], num_classes)
 
     def forward(self, levels: Sequence[Level], context: Context) -> Tensor:
-        xyz, features = levels[-1]
-        features = self.from_features(features) + self.from_xyz(xyz).to(features.dtype)
-        features = self.pool(normalise(features, self.norm, context).relu_(), context).amax(1)
+        features = self.from_features(levels[-1].features) + self.from_xyz(levels[-1].xyz).to(context.dtype)
+        features = self.pool(context.activated(features, self.norm), context).tensor().amax(1)
         for number, layer in enumerate(self.hidden):
-            features = dropout(layer(features, context), self.dropout, context, number)
+            features = dropout(layer(context.points(features), context).tensor(), self.dropout, context, number)
         return self.classifier(features.float())
 
     def usage(self, widths: Sequence[int]) -> Iterator[Usage]:
         return self.from_features.usage(widths[-1])
+
+    def multiply_adds(self, sizes: Sequence[int], widths: Sequence[int]) -> int:
+        each_point = widths[-1] * self.norm.num_features + weight_count(self.from_xyz, self.pool)
+        return sizes[-1] * each_point + weight_count(self.hidden, self.classifier)

@@ -9,7 +9,7 @@ from torch import Tensor
 from polypc_mmdet3d.errors import UserError
 from polypc_mmdet3d.models.heads.base import Head
 from polypc_mmdet3d.models.heads.propagation import FeaturePropagation
-from polypc_mmdet3d.models.layers import Context, Level, Usage
+from polypc_mmdet3d.models.layers import Context, Level, Usage, weight_count
 from polypc_mmdet3d.structures import Batch, Detections
 
 
@@ -33,7 +33,8 @@ class DetectionHead(Head):
             raise UserError(f"A detection head's 'fp_channels' must end in its vote module's in_channels, {expected}.")
 
     def forward(self, levels: Sequence[Level], context: Context) -> dict[str, Tensor]:
-        return self.vote_head.propose(self.propagation(levels, context), context)
+        seeds = self.propagation(levels, context)
+        return self.vote_head.propose(seeds.xyz, seeds.features.tensor(), context)
 
     def losses(self, levels: Sequence[Level], batch: Batch, context: Context) -> dict[str, Tensor]:
         return self.vote_head.batched_losses(self(levels, context), batch.boxes, batch.labels, context)
@@ -43,3 +44,11 @@ class DetectionHead(Head):
 
     def usage(self, widths: Sequence[int]) -> Iterator[Usage]:
         return self.propagation.usage(widths)
+
+    def multiply_adds(self, sizes: Sequence[int], widths: Sequence[int]) -> int:
+        head, seeds = self.vote_head, sizes[-1 - len(self.propagation.steps)]
+        each_proposal = head.vote_aggregation.groupers[0].sample_num * weight_count(head.vote_aggregation)
+        voting = seeds * weight_count(head.vote_module) + head.num_proposal * (
+            each_proposal + weight_count(head.conv_pred)
+        )
+        return self.propagation.multiply_adds(sizes, widths) + voting

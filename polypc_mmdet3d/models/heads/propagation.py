@@ -1,12 +1,13 @@
 """PointNet++'s feature propagation, from the last level back to finer ones."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from torch import Tensor, nn
 
 from polypc_mmdet3d import ops
 from polypc_mmdet3d.errors import UserError
-from polypc_mmdet3d.models.layers import MLP, Context, Level, SlicedLinear, Usage, normalise
+from polypc_mmdet3d.models.layers import MLP, Context, Level, SlicedLinear, Usage, weight_count
 
 
 class _Step(nn.Module):
@@ -20,13 +21,11 @@ class _Step(nn.Module):
         self.mlp = MLP(channels)
 
     def forward(self, coarse: Level, fine: Level, context: Context) -> Level:
-        distances, index = ops.three_nn(fine.xyz, coarse.xyz)
-        closeness = 1 / (distances + 1e-8)
-        weights = closeness / closeness.sum(-1, keepdim=True)
+        index, weights = fine.geometry.interpolation(fine.centres, coarse.centres)
         features: Tensor = ops.three_interpolate(self.from_coarse(coarse.features), index, weights)
         if self.from_fine is not None:
             features = features + self.from_fine(fine.features)
-        return Level(fine.xyz, self.mlp(normalise(features, self.norm, context).relu_(), context))
+        return fine._replace(features=self.mlp(context.activated(features, self.norm), context))
 
 
 class FeaturePropagation(nn.Module):
@@ -37,7 +36,7 @@ class FeaturePropagation(nn.Module):
         if not 0 < len(channels) < len(widths):
             raise UserError(f"A head's 'fp_channels' has {len(channels)} entries. Give 1 to {len(widths) - 1}.")
         coarse = [widths[-1], *(step[-1] for step in channels)]
-        self.steps = nn.ModuleList(map(_Step, coarse, [*widths[-2:0:-1], None], channels))
+        self.steps: Any = nn.ModuleList(map(_Step, coarse, [*widths[-2:0:-1], None], channels))
 
     def forward(self, levels: Sequence[Level], context: Context) -> Level:
         level = levels[-1]
@@ -46,8 +45,14 @@ class FeaturePropagation(nn.Module):
         return level
 
     def usage(self, widths: Sequence[int]) -> Iterator[Usage]:
-        steps: list[_Step] = list(self.steps)  # type: ignore[arg-type]
-        yield from steps[0].from_coarse.usage(widths[-1])
-        for step, width in zip(steps, widths[-2::-1], strict=False):
+        yield from self.steps[0].from_coarse.usage(widths[-1])
+        for step, width in zip(self.steps, widths[-2::-1], strict=False):
             if step.from_fine is not None:
                 yield from step.from_fine.usage(width)
+
+    def multiply_adds(self, sizes: Sequence[int], widths: Sequence[int]) -> int:
+        unused = {usage.parameter: usage.parameter.numel() - usage.rows * usage.columns for usage in self.usage(widths)}
+        return sum(
+            size * (weight_count(step) - sum(unused.get(each, 0) for each in step.parameters()))
+            for step, size in zip(self.steps, sizes[-2::-1], strict=False)
+        )

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from polypc_mmdet3d.errors import UserError
 from polypc_mmdet3d.models.heads.base import LabelHead
 from polypc_mmdet3d.models.heads.propagation import FeaturePropagation
-from polypc_mmdet3d.models.layers import MLP, Context, Level, Usage, dropout
+from polypc_mmdet3d.models.layers import MLP, Context, Level, Usage, dropout, weight_count
 
 
 @MODELS.register_module()
@@ -33,8 +33,12 @@ class SegmentationHead(LabelHead):
         self.classifier = nn.Linear(channels, num_classes)
 
     def forward(self, levels: Sequence[Level], context: Context) -> Tensor:
-        features = self.hidden(self.propagation(levels, context).features, context)
-        return self.classifier(dropout(features, self.dropout, context).float())
+        features = self.hidden(self.propagation(levels, context).features, context).tensor()
+        features = dropout(features, self.dropout, context).float()
+        return context.points(features).linear(self.classifier.weight, self.classifier.bias)
 
     def usage(self, widths: Sequence[int]) -> Iterator[Usage]:
         return self.propagation.usage(widths)
+
+    def multiply_adds(self, sizes: Sequence[int], widths: Sequence[int]) -> int:
+        return self.propagation.multiply_adds(sizes, widths) + sizes[0] * weight_count(self.hidden, self.classifier)

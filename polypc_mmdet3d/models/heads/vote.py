@@ -16,7 +16,9 @@ from polypc_mmdet3d import ops
 from polypc_mmdet3d.errors import UserError, check_choice, check_keys
 from polypc_mmdet3d.models.heads.base import group_shares
 from polypc_mmdet3d.models.heads.vote_targets import pad_truth, proposal_targets, vote_targets
-from polypc_mmdet3d.models.layers import Context, Level, edge_terms, linear, max_over_neighbours, normalise
+from polypc_mmdet3d.models.layers import Context
+from polypc_mmdet3d.ops.chains import Chain
+from polypc_mmdet3d.ops.layers.rows import Balls
 from polypc_mmdet3d.structures import Detections
 
 _LEAST_POINTS_IN_BOX = 6
@@ -49,11 +51,11 @@ class BatchedVoteHead(VoteHead):
             warnings.filterwarnings("ignore", "Unnecessary conv bias")  # VoteModule always asks for one.
             super().__init__(**config)
 
-    def propose(self, seeds: Level, context: Context) -> dict[str, Tensor]:
+    def propose(self, seeds: Tensor, features: Tensor, context: Context) -> dict[str, Tensor]:
         """Return what `VoteHead.forward` does for the losses and boxes. `seeds` must be in sampling order."""
-        hidden = _conv_modules(self.vote_module.vote_conv, seeds.features, context)
-        votes = _conv(self.vote_module.conv_out, hidden.float())
-        vote_xyz, vote_features = seeds.xyz + votes[..., :3], seeds.features + votes[..., 3:]
+        hidden = _conv_modules(self.vote_module.vote_conv, context.points(features), context).tensor()
+        votes = _conv(self.vote_module.conv_out, hidden, context)
+        vote_xyz, vote_features = seeds + votes[..., :3], features + votes[..., 3:]
         if self.vote_module.norm_feats:
             vote_features = functional.normalize(vote_features, dim=-1, eps=1e-6)
 
@@ -62,10 +64,12 @@ class BatchedVoteHead(VoteHead):
             centres = ops.group_points(vote_xyz, ops.furthest_point_sample(vote_xyz, self.num_proposal))
         else:
             centres = vote_xyz[:, : self.num_proposal]
-        features = self._aggregate(Level(vote_xyz, vote_features.to(context.dtype)), centres, context)
-        features = _conv_modules(self.conv_pred.shared_convs, features, context).float()
-        scores, geometry = _conv(self.conv_pred.conv_cls, features), _conv(self.conv_pred.conv_reg, features)
-        points = {"seed_points": seeds.xyz, "vote_points": vote_xyz, "aggregated_points": centres}
+        features = self._aggregate(vote_xyz, vote_features.to(context.dtype), centres, context)
+        features = _conv_modules(self.conv_pred.shared_convs, context.points(features), context).tensor()
+        scores, geometry = (
+            _conv(conv, features, context) for conv in (self.conv_pred.conv_cls, self.conv_pred.conv_reg)
+        )
+        points = {"seed_points": seeds, "vote_points": vote_xyz, "aggregated_points": centres}
         return points | self.bbox_coder.split_pred(scores.mT, geometry.mT, centres)
 
     def batched_losses(
@@ -118,23 +122,28 @@ class BatchedVoteHead(VoteHead):
         labels = torch.arange(self.num_classes).repeat_interleave(len(boxes))
         return Detections(boxes.repeat(self.num_classes, 1), (classes.T * objectness).flatten(), labels)
 
-    def _aggregate(self, votes: Level, centres: Tensor, context: Context) -> Tensor:
+    def _aggregate(self, xyz: Tensor, features: Tensor, centres: Tensor, context: Context) -> Tensor:
         ball = self.vote_aggregation.groupers[0]
-        first, *rest = self.vote_aggregation.mlps[0]
+        first, *middle, last = self.vote_aggregation.mlps[0]
         weight = first.conv.weight.flatten(1)
         offset_weight = weight[:, :3] * (1.0 if ball.normalize_xyz else ball.max_radius)
-        point_terms = linear(votes.features, weight[:, 3:])
-        edges = edge_terms(point_terms, offset_weight, votes.xyz, centres, ball.max_radius, ball.sample_num)
-        return max_over_neighbours(_conv_modules(rest, normalise(edges, first.norm, context).relu_(), context))
+        balls = Balls(xyz, centres, ball.max_radius, ops.ball_query(xyz, centres, ball.max_radius, ball.sample_num))
+        edges = context.edges(
+            context.points(features).linear(weight[:, 3:]), offset_weight, balls, context.norm(first.norm)
+        )
+        return _conv_modules(middle, edges, context).pooled_layer(last.conv.weight.flatten(1), context.norm(last.norm))[
+            0
+        ]
 
 
-def _conv(conv: Any, features: Tensor) -> Tensor:
-    return linear(features, conv.weight.flatten(1), conv.bias)
+def _conv(conv: Any, features: Tensor, context: Context) -> Tensor:
+    """An output layer, in fp32."""
+    return context.points(features.float()).linear(conv.weight.flatten(1), conv.bias)
 
 
-def _conv_modules(modules: Iterable[Any], features: Tensor, context: Context) -> Tensor:
+def _conv_modules(modules: Iterable[Any], features: Chain, context: Context) -> Chain:
     for module in modules:
-        features = normalise(_conv(module.conv, features), module.norm, context).relu_()
+        features = features.layer(module.conv.weight.flatten(1), context.norm(module.norm), module.conv.bias)
     return features
 
 
@@ -150,5 +159,7 @@ def _check_supported(config: ConfigDict) -> None:
                 raise UserError(f"'vote_head.{part}.{key}' must be {value!r}, but is {config[part][key]!r}.")
     for part in ("train_cfg", "test_cfg"):
         check_choice(config[part].sample_mode, f"vote_head.{part}.sample_mode", ("vote", "seed"))
+    if len(config.vote_aggregation_cfg.mlp_channels) < 3:
+        raise UserError("'vote_head.vote_aggregation_cfg.mlp_channels' needs the input's width and at least two more.")
     if not config.num_classes == config.bbox_coder.num_sizes == len(config.bbox_coder.mean_sizes):
         raise UserError(f"'vote_head.bbox_coder' needs num_sizes and mean_sizes for {config.num_classes} classes.")

@@ -12,7 +12,7 @@ def bounds(xyz: np.ndarray) -> tuple[np.ndarray, float]:
     for axis in range(3):
         low, high = np.inf, -np.inf
         for point in range(len(xyz)):
-            value = np.float64(xyz[point, axis])
+            value = float(xyz[point, axis])
             low = value if value < low else low
             high = value if value > high else high
         corner[axis] = low
@@ -23,7 +23,7 @@ def bounds(xyz: np.ndarray) -> tuple[np.ndarray, float]:
 @helper
 def cell_of(value: float, low: float, scale: float, cells: int) -> int:
     """Always within the grid, even for a NaN or an infinity."""
-    position = (np.float64(value) - low) * scale
+    position = (float(value) - low) * scale
     return int(min(position, cells - 1.0)) if position > 0 else 0
 
 

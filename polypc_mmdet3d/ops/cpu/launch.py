@@ -1,18 +1,27 @@
 """Compiling numba kernels and calling them on tensors."""
 
+import zlib
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import numba
 import torch
 
-helper = numba.njit(cache=True, error_model="numpy")
+_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+
+
+def helper(function: Callable[..., Any], parallel: bool = False) -> Any:
+    """Compile `function` on first use, and cache it on disk."""
+    # numba's cache misses a change to a function in another file, so its name carries all of this folder's sources.
+    function.__qualname__ += f"_{_SOURCES:x}"
+    return numba.njit(cache=True, error_model="numpy", parallel=parallel)(function)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` to run on as many threads as torch has. Tensors arrive in it as arrays on the same memory."""
-    compiled = numba.njit(cache=True, error_model="numpy", parallel=True)(function)
+    compiled = helper(function, parallel=True)
 
     @wraps(function)
     def launch(*arguments: Any) -> Any:
@@ -20,6 +29,6 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
         numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
         if torch.get_num_threads() != threads:  # Starting numba's pool resizes the OpenMP team that both share.
             torch.set_num_threads(threads)
-        return compiled(*(value.numpy() if isinstance(value, torch.Tensor) else value for value in arguments))
+        return compiled(*(value.detach().numpy() if isinstance(value, torch.Tensor) else value for value in arguments))
 
     return launch

@@ -8,9 +8,14 @@ import triton.language as tl
 
 
 def launch(kernel: Any, grid: tuple[int, ...], *arguments: Any, **constants: Any) -> None:
-    """Run on the first argument's GPU. Multiplies and adds stay unfused, so distances have the reference's bits."""
+    """Keep multiplies and adds apart, so that distances have the reference's bits."""
+    launch_fused(kernel, grid, *arguments, **constants, enable_fp_fusion=False)
+
+
+def launch_fused(kernel: Any, grid: tuple[int, ...], *arguments: Any, **constants: Any) -> None:
+    """Run on the first argument's GPU."""
     with torch.cuda.device_of(arguments[0]):
-        kernel[grid](*arguments, **constants, enable_fp_fusion=False)
+        kernel[grid](*arguments, **constants)
 
 
 @triton.jit

@@ -1,0 +1,48 @@
+"""Samples and neighbours of a batch of clouds. They need no weights, so architectures can share them."""
+
+from collections.abc import Callable
+from typing import Any
+
+from torch import Tensor
+
+from polypc_mmdet3d import ops
+from polypc_mmdet3d.ops.layers.rows import Balls
+
+
+class Geometry:
+    """Remembers what it has computed. A set of points is named by its number of centres, or None for the cloud."""
+
+    def __init__(self, xyz: Tensor) -> None:
+        self.xyz = xyz.contiguous()
+        self._sampled = self.xyz[:, :0]
+        self._known: dict[tuple[Any, ...], Any] = {}
+
+    def points(self, centres: int | None) -> Tensor:
+        """Sampling a cloud that is in sampling order gives its own prefix, so one call serves every stage."""
+        if centres is None:
+            return self.xyz
+        if centres > self._sampled.shape[1]:
+            self._sampled = ops.group_points(self.xyz, ops.furthest_point_sample(self.xyz, centres))
+        return self._sampled[:, :centres]
+
+    def balls(self, among: int | None, centres: int, radius: float, k: int) -> Balls:
+        def query() -> Balls:
+            xyz, middles = self.points(among), self.points(centres)
+            return Balls(xyz, middles, radius, ops.ball_query(xyz, middles, radius, k))
+
+        return self._remembered(("balls", among, centres, radius, k), query)
+
+    def interpolation(self, fine: int | None, coarse: int | None) -> tuple[Tensor, Tensor]:
+        """Return the index and weights for `three_interpolate`."""
+
+        def weigh() -> tuple[Tensor, Tensor]:
+            distances, index = ops.three_nn(self.points(fine), self.points(coarse))
+            closeness = 1 / (distances + 1e-8)
+            return index, closeness / closeness.sum(-1, keepdim=True)
+
+        return self._remembered(("interpolation", fine, coarse), weigh)
+
+    def _remembered(self, key: tuple[Any, ...], compute: Callable[[], Any]) -> Any:
+        if key not in self._known:
+            self._known[key] = compute()
+        return self._known[key]
