@@ -16,10 +16,10 @@ import torch
 
 from polypc_mmdet3d import ops
 from polypc_mmdet3d.files import write_json
-from polypc_mmdet3d.machine import keep_freed_memory, usable_cores
+from polypc_mmdet3d.machine import default_device, keep_freed_memory, usable_cores
 from polypc_mmdet3d.ops.backends import has_compiled_mmcv
 
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+DEVICE = default_device()
 ON_GPU = DEVICE.type == "cuda"
 Work = Callable[[], object]
 _PACKAGES = (

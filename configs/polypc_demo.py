@@ -37,6 +37,7 @@ model = dict(
         ),
     ),
 )
-train_cfg = dict(max_iters=900, val_interval=900)
+train_cfg = dict(max_iters=800, val_interval=800)
 custom_hooks = [dict(type="TGBHook", epoch_iters=50)]
-default_hooks = dict(checkpoint=dict(interval=300))
+default_hooks = dict(checkpoint=dict(interval=200))
+search_cfg = dict(population=6, generations=3, parents=3, calibration_groups=6)

@@ -1,10 +1,16 @@
-"""This process's cores and memory."""
+"""This process's device, cores and memory."""
 
 import ctypes
 import os
 import platform
 
+import torch
+
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+
+
+def default_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def usable_cores() -> int:

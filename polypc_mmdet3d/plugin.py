@@ -5,6 +5,7 @@ import polypc_mmdet3d.datasets.s3dis
 import polypc_mmdet3d.datasets.shapes
 import polypc_mmdet3d.datasets.sunrgbd
 import polypc_mmdet3d.datasets.transforms
+import polypc_mmdet3d.engine.balance_baselines
 import polypc_mmdet3d.engine.checkpoints
 import polypc_mmdet3d.engine.optim_wrapper
 import polypc_mmdet3d.engine.optimizer

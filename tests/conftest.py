@@ -2,7 +2,7 @@ import pytest
 
 import polypc_mmdet3d.plugin  # noqa: F401
 from polypc_mmdet3d.cli import main
-from tests.support import write_downloads
+from tests.support import SMALL, write_downloads
 
 
 @pytest.fixture(scope="session")
@@ -17,6 +17,23 @@ def prepared(downloads, tmp_path_factory):
     folder = tmp_path_factory.mktemp("project") / "data"
     main(["prepare", str(downloads), "--out", str(folder)])
     return folder
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """The work directory of two steps of the small config."""
+    folder = tmp_path_factory.mktemp("trained")
+    main(["train", str(SMALL), "--work-dir", str(folder)])
+    return folder
+
+
+@pytest.fixture(scope="session")
+def searched(tmp_path_factory):
+    """The searched checkpoint of a small model that has trained for long enough for scores to differ."""
+    folder = tmp_path_factory.mktemp("searched")
+    main(["train", str(SMALL), "--work-dir", str(folder), "--cfg-options", "train_cfg.max_iters=15"])
+    main(["search", str(SMALL), str(folder / "iter_15.pth"), "--work-dir", str(folder)])
+    return folder / "search" / "searched.pth"
 
 
 @pytest.fixture

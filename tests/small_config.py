@@ -23,3 +23,4 @@ test_cfg = dict(calibration_groups=2)
 custom_hooks = [dict(type="TGBHook", epoch_iters=2)]
 default_hooks = dict(logger=dict(interval=1))
 visualizer = dict(vis_backends=[dict(type="LocalVisBackend")])
+search_cfg = dict(population=3, generations=2, parents=2, calibration_groups=2)

@@ -66,6 +66,9 @@ def write_downloads(folder):
     for label in range(40):
         for number, part in enumerate(["train", "train", "test"] if label < 2 else ["train"]):
             np.save(made("modelnet40", f"class{label:02}", part, f"{number}.npy"), random.random((64, 3)))
+    for name, classes in {"scanobjectnn": 15, "scanned_objects": 5}.items():
+        for label in range(classes):
+            np.save(made(name, f"class{label:02}", "train", "0.npy"), random.random((64, 3)))
     for area, number in (1, 1), (1, 2), (2, 1), (5, 1):
         room = make_room(random)
         for label in np.unique(room.point_labels):

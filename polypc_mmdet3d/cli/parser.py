@@ -1,7 +1,9 @@
 """The arguments of every command."""
 
+import re
 from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
+from typing import Any
 
 from polypc_mmdet3d import __version__
 
@@ -16,7 +18,7 @@ def build_parser() -> ArgumentParser:
     def command(name: str, summary: str) -> ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary)
 
-    demo = command("demo", "Train all three tasks on generated data and print their held-out scores.")
+    demo = command("demo", "Train, search, export and test all three tasks on generated data.")
     demo.add_argument("--work-dir", default="work_dirs/demo", help="for logs, checkpoints and scores (%(default)s)")
     _add_config_options(demo)
 
@@ -38,15 +40,47 @@ def build_parser() -> ArgumentParser:
 
     test = command("test", "Score a checkpoint on each task's test set.")
     _add_run_arguments(test)
-    test.add_argument("checkpoint", help="an iter_N.pth file")
+    test.add_argument("checkpoint", help="an iter_N.pth or searched.pth file")
+
+    search = command("search", "Search a trained supernet for each task's best subnet. Run again, it resumes.")
+    _add_run_arguments(search, scores=False)
+    search.add_argument("checkpoint", help="an iter_N.pth file")
+    for flag, cost, what in [
+        ("params", "params", "parameters of a subnet, such as 1.9M"),
+        ("flops", "flops", "multiply-adds for one cloud, such as 2.9G"),
+        ("latency", "latency_ms", "milliseconds for one cloud on this device"),
+    ]:
+        options: dict[str, Any] = dict(nargs="+", action="extend", default=[], type=_limit, metavar="[TASK=]N")
+        search.add_argument(f"--max-{flag}", dest=cost, help=f"most {what}", **options)
+    search.add_argument(
+        "--max-total-params", dest="total_params", type=_amount, metavar="N", help="most stored by all tasks"
+    )
+    search.add_argument("--population", type=int, help="candidates in a generation (50)")
+    search.add_argument("--generations", type=int, help="1 makes it a random search (20)")
+    search.add_argument("--seed", type=int, help="(0)")
+
+    export = command("export", "Write the subnets as one model.safetensors.")
+    _add_run_arguments(export, ranks=False)
+    export.add_argument("checkpoint", help="a searched.pth or iter_N.pth file")
+    export.add_argument("--tasks", nargs="+", default=[], metavar="TASK", help="export only these")
+    export.add_argument("--out", type=Path, help="(WORK_DIR/model.safetensors)")
+    export.add_argument("--onnx", action="store_true", help="also write model.TASK.onnx for each task")
+
+    plot = command("plot", "Draw a run's losses, priorities and searched architectures.")
+    plot.add_argument("work_dir", type=Path)
     return parser
 
 
-def _add_run_arguments(parser: ArgumentParser) -> None:
+def _add_run_arguments(parser: ArgumentParser, scores: bool = True, ranks: bool = True) -> None:
     parser.add_argument("config", help="a config file")
-    parser.add_argument("--work-dir", help="for logs, checkpoints and metrics.json (work_dirs/CONFIG_NAME)")
-    parser.add_argument("--arch", metavar="smallest|largest|FILE", help="the architectures to score (smallest)")
+    parser.add_argument("--work-dir", help="for everything that is written (work_dirs/CONFIG_NAME)")
+    if scores:
+        parser.add_argument(
+            "--arch", metavar="smallest|largest|FILE", help="(the searched architectures, else the smallest)"
+        )
     _add_config_options(parser)
+    if not ranks:
+        return
     parser.add_argument(
         "--launcher", choices=["none", "pytorch", "slurm"], default="none", help="what started the ranks"
     )
@@ -69,6 +103,18 @@ def _assignment(text: str) -> str:
     if "=" not in text:
         raise ArgumentTypeError(f"expected KEY=VALUE, found '{text}'")
     return text
+
+
+def _amount(text: str) -> float:
+    try:
+        return float(re.sub(r"[kMG]$", lambda unit: f"e{3 + 3 * 'kMG'.index(unit[0])}", text))
+    except ValueError:
+        raise ArgumentTypeError(f"expected a number such as 12, 800k, 3.4M or 6G, found '{text}'") from None
+
+
+def _limit(text: str) -> tuple[str, float]:
+    task, _, amount = text.rpartition("=")
+    return task, _amount(amount)
 
 
 def _share(text: str) -> float:

@@ -7,7 +7,7 @@ import torch
 from mmdet3d.registry import TASK_UTILS
 from torch import Tensor
 
-_LEAST_LOSS = 1e-12
+LEAST_LOSS = 1e-12
 
 
 class Weighting(NamedTuple):
@@ -29,7 +29,7 @@ class MagnitudeHomogenisation:
     temperature: float = 2.0
 
     def __call__(self, last: Tensor, before: Tensor) -> Weighting:
-        tasks, last, before = len(last), last.clamp(min=_LEAST_LOSS), before.clamp(min=_LEAST_LOSS)
+        tasks, last, before = len(last), last.clamp(min=LEAST_LOSS), before.clamp(min=LEAST_LOSS)
         rates = ((last / before) / (last.sum() / before.sum())) ** self.alpha  # equation 2
         priorities = tasks * (rates / self.temperature).softmax(0)  # equation 3
         equalising = last.sum() / (tasks * last)  # equation 5
@@ -40,7 +40,7 @@ class MagnitudeHomogenisation:
 class DirectionHomogenisation:
     """GDH: drop each component whose sign is not the hardest task's, then average."""
 
-    def __call__(self, gradients: Tensor, sampled: Tensor, hardest: int | None) -> Tensor:
+    def __call__(self, gradients: Tensor, sampled: Tensor, hardest: int | None, seed: int) -> Tensor:
         if hardest is not None:
             agrees = gradients.sign() == gradients[hardest].sign()  # equation 8
             gradients = gradients * (agrees | ~sampled[hardest])  # equation 9

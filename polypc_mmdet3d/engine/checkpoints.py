@@ -1,7 +1,7 @@
 """Checkpoints: written atomically, holding plain data only, and checked against the model that loads them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,9 @@ from mmengine.runner import Runner
 from polypc_mmdet3d.engine.ranks import unwrap
 from polypc_mmdet3d.errors import UserError, check_count
 from polypc_mmdet3d.files import atomic_path, check_version
+from polypc_mmdet3d.models.entangled import task_key
 from polypc_mmdet3d.models.polypc import PolyPC
 from polypc_mmdet3d.models.space import Space
-from polypc_mmdet3d.tasks.task import Task
 from polypc_mmdet3d.upstream.runner import make_checkpoint_plain, never_run_stored_config, quiet
 
 VERSION = 1
@@ -42,29 +42,64 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
     return checkpoint
 
 
-def check_fit(checkpoint: Mapping[str, Any], model: PolyPC, tasks: Mapping[str, Task], path: Path) -> None:
-    """Refuse a checkpoint of other tasks, spaces, classes or heads, naming the first difference."""
+def describe(model: PolyPC) -> dict[str, Any]:
+    """The `polypc` entry of a checkpoint."""
+    tasks = {
+        task: {
+            "space": space.to_dict(),
+            "phase": model.phases[task],
+            "classes": list(model.classes[task]),
+            "calibrated": model.calibrated[task].to_dict() if task in model.calibrated else None,
+            "searched": task in model.searched,
+        }
+        for task, space in model.spaces.items()
+    }
+    return {"format_version": VERSION, "tasks": tasks}
 
-    def compare(what: str, stored: Any, wanted: Any) -> None:
-        if stored != wanted:
-            raise UserError(
-                f"The checkpoint '{path}' does not fit the config: it has {stored} for {what}, and the config has "
-                f"{wanted}. Use the config that it was trained with, which lies in its work directory."
-            )
 
+def adopt_description(model: PolyPC, checkpoint: Mapping[str, Any]) -> None:
+    """Do the reverse, for a model that loads the checkpoint's weights."""
+    for task, stored in checkpoint["polypc"]["tasks"].items():
+        model.classes[task] = tuple(stored["classes"])
+        if stored["calibrated"]:
+            model.calibrated[task] = model.spaces[task].read_architecture(stored["calibrated"], task)
+        if stored["searched"]:
+            model.searched.add(task)
+
+
+def compare(path: Path, what: str, stored: Any, wanted: Any) -> None:
+    if stored != wanted:
+        raise UserError(
+            f"The checkpoint '{path}' does not fit the config: it has {stored} for {what}, and the config has "
+            f"{wanted}. Use the config that it was trained with, which lies in its work directory."
+        )
+
+
+def check_fit(checkpoint: Mapping[str, Any], model: PolyPC, path: Path, new_tasks: Collection[str] = ()) -> None:
+    """Refuse a checkpoint of other tasks, spaces or heads, naming the first difference. It may lack `new_tasks`."""
     stored_tasks = checkpoint["polypc"]["tasks"]
-    compare("its tasks", list(stored_tasks), list(tasks))
+    absent = set(new_tasks) - set(stored_tasks)
+    if extra := sorted(set(model.spaces) - set(stored_tasks) - absent):
+        raise UserError(
+            f"The checkpoint '{path}' has no task '{extra[0]}'. To add a task, give it a 'phase' above the others' and "
+            "train with this checkpoint as 'load_from'."
+        )
+    compare(path, "its tasks", sorted(stored_tasks), sorted(set(model.spaces) - absent))
     for name, stored in stored_tasks.items():
         ours, theirs = model.spaces[name].settings(), Space.from_config(stored["space"]).settings()
         for setting in ours | theirs:
-            compare(f"'{setting}' in the search space of {name}", theirs.get(setting), ours.get(setting))
-        compare(f"the classes of {name}", tuple(stored["classes"]), tasks[name].classes)
+            compare(path, f"'{setting}' in the search space of {name}", theirs.get(setting), ours.get(setting))
+        compare(path, f"the phase of {name}", stored["phase"], model.phases[name])
     stored_shapes, shapes = (
-        {key: tuple(value.shape) for key, value in state.items()}
+        {
+            key: tuple(value.shape)
+            for key, value in state.items()
+            if not set(map(task_key, absent)) & set(key.split("."))
+        }
         for state in (checkpoint["state_dict"], model.state_dict())
     )
     for key in shapes | stored_shapes:
-        compare(f"the shape of '{key}'", stored_shapes.get(key), shapes.get(key))
+        compare(path, f"the shape of '{key}'", stored_shapes.get(key), shapes.get(key))
 
 
 @HOOKS.register_module()
@@ -86,24 +121,30 @@ class AtomicCheckpointHook(Hook):
         if last or self.every_n_train_iters(runner, self.interval):
             self._save(runner, runner.iter + 1)
 
+    def after_train(self, runner: Runner) -> None:
+        """Save once more with the last validation's statistics, so that export and later tasks need no data."""
+        model = unwrap(runner.model)
+        if model.calibrated.keys() >= set(model.learning):
+            self._save(runner, runner.iter)
+
     def before_save_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
         make_checkpoint_plain(checkpoint)
-        spaces = unwrap(runner.model).spaces
-        tasks = {
-            name: {"space": spaces[name].to_dict(), "classes": list(task.classes)}
-            for name, task in runner.train_loop.tasks.items()
-        }
-        checkpoint["polypc"] = {"format_version": VERSION, "tasks": tasks}
+        checkpoint["polypc"] = describe(unwrap(runner.model))
 
     def after_load_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
         never_run_stored_config(checkpoint)
+        model = unwrap(runner.model)
+        adopt_description(model, checkpoint)
+        checkpoint["state_dict"] = dict(model.state_dict()) | checkpoint["state_dict"]  # A new task keeps its own.
 
     @master_only
     def _save(self, runner: Runner, step: int) -> None:
         work_dir = Path(runner.work_dir)
         path = work_dir / f"iter_{step}.pth"
         with atomic_path(path) as partial, quiet(runner.logger):
-            runner.save_checkpoint(str(work_dir), partial.name, save_param_scheduler=False, by_epoch=False)
+            runner.save_checkpoint(
+                str(work_dir), partial.name, save_param_scheduler=False, meta={"iter": step}, by_epoch=False
+            )
         with atomic_path(work_dir / "last_checkpoint") as partial:
             partial.write_text(str(path))
         runner.logger.info(f"Saved {path}")

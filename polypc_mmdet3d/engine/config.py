@@ -17,7 +17,7 @@ _OPTIONAL = (
     *("val_dataloader", "val_cfg", "val_evaluator", "test_dataloader", "test_cfg", "test_evaluator"),
     *("param_scheduler", "default_hooks", "custom_hooks", "model_wrapper_cfg", "visualizer", "log_processor"),
     *("log_level", "env_cfg", "randomness", "load_from", "resume", "launcher", "work_dir", "experiment_name"),
-    *("default_scope", "custom_imports"),
+    *("default_scope", "custom_imports", "architectures", "search_cfg"),
 )
 _REGISTRIES = [
     getattr(registry, name)

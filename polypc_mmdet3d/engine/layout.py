@@ -11,14 +11,14 @@ from polypc_mmdet3d.models.polypc import PolyPC
 
 
 class FlatLayout:
-    """Makes the model's parameters views of `weights`: the shared ones, then each task's private ones.
+    """Makes the model's parameters views of `weights`: the shared ones, then the private ones of each task that learns.
 
     A per-task buffer, of gradients or of masks, holds each task's values for the shared elements, then the private
     elements as in `weights`.
     """
 
     def __init__(self, model: PolyPC) -> None:
-        self.tasks = list(model.spaces)
+        self.tasks = model.learning
         self._shared = model.shared_parameters()
         self._private = {task: model.private_parameters(task) for task in self.tasks}
         self._sizes = [sum(map(torch.numel, part)) for part in (self._shared, *self._private.values())]

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from polypc_mmdet3d.engine.balance import Weighting
 from polypc_mmdet3d.errors import check_count
+from polypc_mmdet3d.seeding import derive_seed
 
 
 @HOOKS.register_module()
@@ -18,7 +19,7 @@ class TGBHook(Hook):
     """Keeps the loss history, sets the weights once in each epoch of `epoch_iters` steps, and merges gradients.
 
     `weighting` maps the last two epochs' losses to a `Weighting`. `merging` maps the tasks' weighted gradients of the
-    shared elements, which of them each task sampled, and the hardest task to one gradient.
+    shared elements, which of them each task sampled, the hardest task and a seed to one gradient.
     """
 
     def __init__(
@@ -42,13 +43,16 @@ class TGBHook(Hook):
         self._set_weighting()
         runner.optim_wrapper.balancer = self
 
+    def before_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
+        self._seed = derive_seed(runner.seed, runner.iter, "merge")
+
     def record(self, losses: Tensor) -> None:
         """Add a step's raw losses, averaged over ranks. Skipped steps never come here."""
         self._sums = self._sums + losses
         self._steps += 1
 
     def merge(self, gradients: Tensor, sampled: Tensor) -> Tensor:
-        return self._merge(gradients, sampled, self.weighting.hardest)
+        return self._merge(gradients, sampled, self.weighting.hardest, self._seed)
 
     def after_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None) -> None:
         if self.every_n_train_iters(runner, self.epoch_iters) and self._steps:

@@ -11,6 +11,7 @@ from mmengine.runner import BaseLoop, Runner
 from torch import nn
 
 from polypc_mmdet3d import ops
+from polypc_mmdet3d.engine.architectures import read_architectures
 from polypc_mmdet3d.engine.loading import BatchLoader
 from polypc_mmdet3d.engine.ranks import share_groups, unwrap
 from polypc_mmdet3d.errors import UserError, check_count
@@ -56,7 +57,10 @@ class MultiTaskTrainLoop(BaseLoop):
         self.max_iters, self.val_interval, self._iter = max_iters, val_interval, 0
         self.stop_training = False
         self.model = unwrap(runner.model)
-        self.tasks = build_tasks(runner.cfg.model.tasks)
+        tasks = build_tasks(runner.cfg.model.tasks)
+        self.tasks = {name: tasks[name] for name in self.model.learning}
+        spaces, fixed = {name: self.model.spaces[name] for name in self.tasks}, runner.cfg.get("architectures")
+        self._fixed = read_architectures(fixed, spaces) if fixed else None
         groups = {name: task.groups for name, task in self.tasks.items()}
         shares = share_groups(groups, {name: task.cost for name, task in self.tasks.items()}, runner.world_size)
         self._batches = _StepBatches(self.tasks, shares[runner.rank], runner.seed)
@@ -71,6 +75,7 @@ class MultiTaskTrainLoop(BaseLoop):
     def run(self) -> nn.Module:
         runner, device = self.runner, self.model.device
         self._batches.seed = runner.seed  # A resumed run has taken the checkpoint's.
+        self.model.classes |= {name: task.classes(task.train_split) for name, task in self.tasks.items()}
         self._wind_schedulers()
         for name in self._batches.shares if self.dataloader.num_workers else ():
             self.tasks[name].survey()
@@ -95,7 +100,7 @@ class MultiTaskTrainLoop(BaseLoop):
         runner, optimiser = self.runner, self.runner.optim_wrapper
         runner.call_hook("before_train_iter", batch_idx=self._iter, data_batch=batches)
         architectures = self.architectures(self._iter)
-        usages = {task: self.model.usage(task, architecture) for task, architecture in architectures.items()}
+        usages = {task: self.model.trained_usage(task, architecture) for task, architecture in architectures.items()}
         optimiser.zero_grad()
         for task, batch in batches.items():
             self._accumulate(task, batch.to(self.model.device), architectures[task], usages[task])
@@ -106,7 +111,9 @@ class MultiTaskTrainLoop(BaseLoop):
         self._iter += 1
 
     def architectures(self, step: int) -> dict[str, Architecture]:
-        """Every rank draws the same, without talking."""
+        """Every rank draws the same, without talking. A config with `architectures` trains those subnets alone."""
+        if self._fixed:
+            return self._fixed
         seed = self.runner.seed
         return {
             task: self.model.spaces[task].sample(generator(seed, task, step, "architecture")) for task in self.tasks

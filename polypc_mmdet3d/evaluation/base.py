@@ -12,6 +12,9 @@ from polypc_mmdet3d.structures import Sample
 class TaskMetric(BaseMetric):
     """`dataset_meta` holds the `classes`. Subclasses give `summarise`, and `compute_metrics` over its results."""
 
+    primary: str
+    """The score that a search maximises, and that the S-Score adds up."""
+
     def __init__(self, prefix: str) -> None:
         super().__init__(prefix=prefix)
 

@@ -30,7 +30,7 @@ class DetectionMetric(TaskMetric):
 
     def __init__(self, prefix: str, thresholds: Sequence[float] = (0.25, 0.5)) -> None:
         super().__init__(prefix)
-        self.thresholds = thresholds
+        self.thresholds, self.primary = thresholds, f"mAP_{thresholds[0]}"
 
     def summarise(self, sample: Sample, prediction: Detections) -> _Scene:
         return _Scene(*(values.numpy() for values in (*prediction, sample.boxes, sample.labels)))

@@ -14,6 +14,8 @@ from polypc_mmdet3d.structures import NO_LABEL, Sample
 class ClassificationMetric(TaskMetric):
     """Overall accuracy `OA`, and `mAcc`, the mean accuracy of the classes that occur."""
 
+    primary = "OA"
+
     def summarise(self, sample: Sample, prediction: Tensor) -> np.ndarray:
         """Count, for each class, the labels that are right, true and predicted."""
         scored = sample.labels != NO_LABEL
@@ -30,6 +32,8 @@ class ClassificationMetric(TaskMetric):
 @METRICS.register_module()
 class SegmentationMetric(ClassificationMetric):
     """Adds each class's IoU and their mean, `mIoU`. As in mmdet3d, a class counts if it is ever true or predicted."""
+
+    primary = "mIoU"
 
     def compute_metrics(self, results: Sequence[np.ndarray]) -> dict[str, float]:
         right, true, predicted = np.sum(results, axis=0)

@@ -38,8 +38,8 @@ class ResSABackbone(nn.Module):
     ) -> None:
         super().__init__()
         check_choice(layer, "model.backbone.layer", _LAYERS)
-        if not 0 < corner_scale <= 1:
-            raise UserError(f"'model.backbone.corner_scale' must be above 0 and at most 1, but is {corner_scale}.")
+        if not corner_scale > 0:
+            raise UserError(f"'model.backbone.corner_scale' must be positive, but is {corner_scale}.")
         self.in_channels, self.se, self._layer = in_channels, se, _LAYERS[layer]
         narrowest = [self.tables(_narrowest_at_full_depth(space)) for space in founders]
         widest = zip_longest(*(self.tables(space.largest) for space in spaces.values()), fillvalue={})

@@ -37,12 +37,27 @@ class Geometry:
 
         def weigh() -> tuple[Tensor, Tensor]:
             distances, index = ops.three_nn(self.points(fine), self.points(coarse))
-            closeness = 1 / (distances + 1e-8)
+            closeness = 1 / (1e8 * distances + 1)  # As 1 / (d + 1e-8), which ONNX's optimiser would take for 1 / d.
             return index, closeness / closeness.sum(-1, keepdim=True)
 
         return self._remembered(("interpolation", fine, coarse), weigh)
+
+    @property
+    def nbytes(self) -> int:
+        """Roughly what the remembered balls hold."""
+        return sum(2 * known.index.nbytes for known in self._known.values() if isinstance(known, Balls))
+
+    def forget_balls(self) -> None:
+        self._known = {key: known for key, known in self._known.items() if not isinstance(known, Balls)}
 
     def _remembered(self, key: tuple[Any, ...], compute: Callable[[], Any]) -> Any:
         if key not in self._known:
             self._known[key] = compute()
         return self._known[key]
+
+
+class Clouds:
+    """The network's input, (B, N, C) in whole groups, with its geometry. Keeping one saves computing that again."""
+
+    def __init__(self, points: Tensor, groups: int = 1) -> None:
+        self.points, self.groups, self.geometry = points, groups, Geometry(points[..., :3])

@@ -92,6 +92,14 @@ class Space:
                 raise UserError(f"'{where}.{name}' is {', '.join(map(str, found))}. Choose one of {choices}.")
         return given.smallest
 
+    def at(self, places: Mapping[str, int]) -> Architecture:
+        """Return the architecture with the choice at each of `places`, which are keyed as `settings` is."""
+        stages = (
+            Stage(**{name: choices[places[f"stages.{number}.{name}"]] for name, choices in stage.items()})
+            for number, stage in enumerate(self.stages)
+        )
+        return Architecture(self.stem[places["stem"]], tuple(stages))
+
     def settings(self) -> dict[str, Choices]:
         """All choices by their dotted name."""
         return {"stem": self.stem} | {

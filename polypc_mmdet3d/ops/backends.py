@@ -14,7 +14,7 @@ import torch
 from polypc_mmdet3d.errors import UserError, check_choice
 from polypc_mmdet3d.ops.parity import check_chain_parity, check_parity
 
-_MODULES = {"reference": "reference", "numba": "cpu", "triton": "gpu", "mmcv": "mmcv_cuda"}
+_MODULES = {"reference": "reference", "numba": "cpu", "triton": "gpu", "mmcv": "mmcv_cuda", "onnx": "onnx_graph"}
 _chosen: list[str] = []
 
 

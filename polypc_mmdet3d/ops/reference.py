@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -13,7 +14,7 @@ def furthest_point_sample(xyz: Tensor, count: int) -> Tensor:
     nearest = xyz.new_full(xyz.shape[:2], torch.inf)
     for step in range(1, count):
         newest = group_points(xyz, picked[:, step - 1 : step])
-        nearest = torch.minimum(nearest, _squared_distances(newest, xyz)[:, 0])
+        nearest = torch.minimum(nearest, squared_distances(newest, xyz)[:, 0])
         picked[:, step] = nearest.argmax(1)
     return picked
 
@@ -23,7 +24,7 @@ def ball_query(xyz: Tensor, centres: Tensor, radius: float, k: int) -> Tensor:
     wanted = torch.arange(1, k + 1, device=xyz.device)
     balls = []
     for some in _in_parts(centres, size):
-        hits = (_squared_distances(some, xyz) < squared_radius(radius)).cumsum(-1)
+        hits = (squared_distances(some, xyz) < squared_radius(radius)).cumsum(-1)
         index = torch.searchsorted(hits, wanted.expand(*some.shape[:2], k).contiguous())
         balls.append(torch.where(index < size, index, index[..., :1] % size))
     return torch.cat(balls, 1)
@@ -32,7 +33,7 @@ def ball_query(xyz: Tensor, centres: Tensor, radius: float, k: int) -> Tensor:
 def three_nn(target: Tensor, source: Tensor) -> tuple[Tensor, Tensor]:
     distances, indices = [], []
     for some in _in_parts(target, source.shape[1]):
-        squared, index = _squared_distances(some, source).sort(dim=-1, stable=True)
+        squared, index = squared_distances(some, source).sort(dim=-1, stable=True)
         distances.append(squared[..., :3].sqrt())
         indices.append(index[..., :3].clone())
     return torch.cat(distances, 1), torch.cat(indices, 1)
@@ -69,7 +70,7 @@ def masked_adamw(
 
 def squared_radius(radius: float) -> float:
     """Square in fp32, as mmcv does, so that all backends agree on a point at the rim."""
-    return torch.tensor(radius, dtype=torch.float32).square().item()
+    return float(np.square(np.float32(radius)))
 
 
 def box_frames(boxes: Tensor) -> Tensor:
@@ -78,7 +79,7 @@ def box_frames(boxes: Tensor) -> Tensor:
     return torch.stack([x, y, bottom + height / 2, length / 2, width / 2, height / 2, yaw.cos(), yaw.sin()], 1)
 
 
-def _squared_distances(a: Tensor, b: Tensor) -> Tensor:
+def squared_distances(a: Tensor, b: Tensor) -> Tensor:
     """(B, A, B'). Kernels add the three terms in this order, unfused, and so get the same bits."""
     x, y, z = (a[:, :, None, axis] - b[:, None, :, axis] for axis in range(3))
     return x * x + y * y + z * z

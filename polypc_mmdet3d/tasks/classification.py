@@ -1,6 +1,7 @@
 """One label for a shape."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -13,6 +14,11 @@ from polypc_mmdet3d.datasets.cloud import Cloud
 from polypc_mmdet3d.datasets.frames import robust_bounds, to_shape_frame, within_bounds
 from polypc_mmdet3d.structures import Sample
 from polypc_mmdet3d.tasks.kind import Augment, Network, TaskKind
+
+
+class ShapeLabel(NamedTuple):
+    label: int
+    scores: np.ndarray
 
 
 @TASK_UTILS.register_module()
@@ -30,5 +36,9 @@ class Classification(TaskKind):
         points = np.hstack([xyz, within_bounds(xyz, robust_bounds(xyz))])[draw_rows(len(xyz), self.num_points)]
         return Sample(torch.from_numpy(points), torch.from_numpy(cloud.labels))
 
-    def predict(self, network: Network, clouds: Sequence[Tensor], batch_size: int) -> list[Tensor]:
-        return list(network(torch.stack(list(clouds))).argmax(-1, keepdim=True).cpu())
+    def combine(self, clouds: Sequence[Tensor], outputs: Iterable[tuple[Any, Any]]) -> list[Tensor]:
+        return [label for scores, _ in outputs for label in scores.argmax(-1, keepdim=True).cpu()]
+
+    def answer(self, network: Network, cloud: Cloud, batch_size: int) -> ShapeLabel:
+        scores = network(self.sample(cloud, None).points[None])[0].cpu().numpy()
+        return ShapeLabel(int(scores.argmax()), scores)

@@ -1,7 +1,7 @@
 """What a kind of task decides. Kinds are registered in mmdet3d's `TASK_UTILS`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -22,6 +22,7 @@ class TaskKind(ABC):
 
     channels: int
     least_group_size = 1
+    needs_colour = False
 
     def __init__(self, num_points: int) -> None:
         check_count(num_points, "kind.num_points")
@@ -34,6 +35,17 @@ class TaskKind(ABC):
     def survey(self, clouds: Iterable[Cloud]) -> None:  # noqa: B027
         """Have clouds work out what is too large for each loader process to hold its own copy of."""
 
+    def launches(self, clouds: Sequence[Tensor], batch_size: int) -> Iterator[tuple[Tensor, Any]]:
+        """Cut the points of samples to score into inputs of the network, each with a note for `combine`."""
+        yield torch.stack(list(clouds)), None
+
+    def combine(self, clouds: Sequence[Tensor], outputs: Iterable[tuple[Any, Any]]) -> list[Any]:
+        """From each launch's output and note, return a prediction on the CPU for each sample."""
+        return [prediction for output, _ in outputs for prediction in output]
+
     def predict(self, network: Network, clouds: Sequence[Tensor], batch_size: int) -> list[Any]:
-        """Return a prediction, on the CPU, for the points of each sample to score."""
-        return list(network(torch.stack(list(clouds))))
+        return self.combine(clouds, ((network(inputs), note) for inputs, note in self.launches(clouds, batch_size)))
+
+    @abstractmethod
+    def answer(self, network: Network, cloud: Cloud, batch_size: int) -> Any:
+        """Predict on a cloud with no truth, and return numpy values in its own frame."""

@@ -1,7 +1,8 @@
 """A label for each point of a scene, learnt and predicted on upright blocks."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, product
+from itertools import groupby, islice, product
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -20,6 +21,10 @@ from polypc_mmdet3d.tasks.kind import Augment, Network, TaskKind
 _TRIES, _LEAST_LABELLED = 10, 0.7
 
 
+class PointLabels(NamedTuple):
+    labels: np.ndarray
+
+
 @TASK_UTILS.register_module()
 class Segmentation(TaskKind):
     """The input is xyz about the block's axis, colour from 0 to 1, and xyz within the scene's bounds.
@@ -30,6 +35,7 @@ class Segmentation(TaskKind):
     """
 
     channels = 9
+    needs_colour = True
 
     def __init__(
         self,
@@ -80,23 +86,29 @@ class Segmentation(TaskKind):
         colour = cloud.points.take(rows, 0)[:, 3:] / np.float32(255)
         return np.hstack([xyz, colour, within_bounds(xyz, cloud.bounds - cloud.origin)], dtype=np.float32)
 
-    def predict(self, network: Network, clouds: Sequence[Tensor], batch_size: int) -> list[Tensor]:
-        return [self._predict_scene(network, points, batch_size) for points in clouds]
+    def launches(self, clouds: Sequence[Tensor], batch_size: int) -> Iterator[tuple[Tensor, Any]]:
+        for scene, points in enumerate(clouds):
+            blocks = self._blocks(points[:, :2].numpy())
+            while some := list(islice(blocks, batch_size)):
+                rows, axes = (torch.from_numpy(np.stack(part)) for part in zip(*some, strict=True))
+                inputs = points[rows]
+                inputs[..., :2] -= axes[:, None]
+                # A point near a block's rim has half its surroundings cut off, and counts for less there.
+                centrality = (1 - 2 * inputs[..., :2].abs() / self.block_size).clamp(min=0.01).prod(-1, keepdim=True)
+                yield inputs, (scene, rows.flatten(), centrality)
 
-    def _predict_scene(self, network: Network, points: Tensor, batch_size: int) -> Tensor:
-        votes = None
-        blocks = self._blocks(points[:, :2].numpy())
-        while some := list(islice(blocks, batch_size)):
-            rows, axes = (torch.from_numpy(np.stack(part)) for part in zip(*some, strict=True))
-            inputs = points[rows]
-            inputs[..., :2] -= axes[:, None]
-            # A point near a block's rim has half its surroundings cut off, and counts for less there.
-            centrality = (1 - 2 * inputs[..., :2].abs() / self.block_size).clamp(min=0.01).prod(-1, keepdim=True)
-            scores = (network(inputs).cpu() * centrality).flatten(0, 1)
-            votes = scores.new_zeros(len(points), scores.shape[1]) if votes is None else votes
-            votes.index_add_(0, rows.flatten(), scores)
-        assert votes is not None
-        return votes.argmax(1)
+    def combine(self, clouds: Sequence[Tensor], outputs: Iterable[tuple[Any, Any]]) -> list[Tensor]:
+        labels = []
+        for scene, launches in groupby(outputs, key=lambda launch: launch[1][0]):
+            votes = torch.zeros(0)
+            for scores, (_, rows, centrality) in launches:
+                votes = votes if len(votes) else torch.zeros(len(clouds[scene]), scores.shape[-1])
+                votes.index_add_(0, rows, (scores.cpu() * centrality).flatten(0, 1))
+            labels.append(votes.argmax(1))
+        return labels
+
+    def answer(self, network: Network, cloud: Cloud, batch_size: int) -> PointLabels:
+        return PointLabels(self.predict(network, [self.sample(cloud, None).points], batch_size)[0].numpy())
 
     def _blocks(self, xy: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield `num_points` rows and their block's axis, until every point of every block has had a turn.

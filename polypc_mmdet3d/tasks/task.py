@@ -17,7 +17,7 @@ from polypc_mmdet3d.tasks.kind import TaskKind
 from polypc_mmdet3d.upstream.runner import quiet
 
 _REQUIRED = ("kind", "dataset", "batch_size", "group_size", "in_channels", "space", "head", "metric")
-_OPTIONAL = ("augment", "max_grad_norm", "train_split", "cost")
+_OPTIONAL = ("augment", "max_grad_norm", "train_split", "cost", "phase")
 
 
 class Task:
@@ -54,13 +54,16 @@ class Task:
             self._datasets[split] = dataset
         return self._datasets[split]
 
-    @property
-    def classes(self) -> tuple[str, ...]:
-        return tuple(self.dataset(self.train_split).metainfo["classes"])
+    def classes(self, split: str) -> tuple[str, ...]:
+        return tuple(self.dataset(split).metainfo["classes"])
 
-    def build_metric(self) -> Any:
+    def scoring_batches(self, split: str) -> list[range]:
+        size = len(self.dataset(split))
+        return [range(size)[start : start + self.group_size] for start in range(0, size, self.group_size)]
+
+    def build_metric(self, split: str) -> Any:
         metric = METRICS.build(self.entry["metric"], default_args={"prefix": self.name})
-        metric.dataset_meta = {"classes": self.classes}
+        metric.dataset_meta = {"classes": self.classes(split)}
         return metric
 
     def survey(self) -> None:
@@ -97,8 +100,8 @@ class Task:
         item = f"Item {index} in the '{split}' split of '{self.where}.dataset'"
         sample = self.kind.sample(self.dataset(split)[index], augment)
         labels = sample.labels.numpy()
-        if ((labels < NO_LABEL) | (labels >= len(self.classes))).any():
-            raise UserError(f"{item} has a label outside its {len(self.classes)} classes. Mend the data.")
+        if ((labels < NO_LABEL) | (labels >= len(self.classes(split)))).any():
+            raise UserError(f"{item} has a label outside its {len(self.classes(split))} classes. Mend the data.")
         return sample
 
 

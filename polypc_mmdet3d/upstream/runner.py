@@ -18,8 +18,7 @@ from mmengine.runner import Runner
 
 def build_runner(config: Config) -> Runner:
     """Build a Runner whose report of the environment and config, hundreds of lines, goes to the log file only."""
-    if config.get("launcher", "none") != "none" and not torch.distributed.is_initialized():
-        _start_process_group(config.launcher, config.get("env_cfg", {}).get("dist_cfg", {}))
+    start_process_group(config)
     with redirect_stdout(io.StringIO()) as hidden:
         runner = Runner.from_cfg(config)
     for handler in runner.logger.handlers:
@@ -50,8 +49,11 @@ def quiet(logger: MMLogger | None = None) -> Iterator[None]:
         logger.setLevel(level)
 
 
-def _start_process_group(launcher: str, options: dict[str, Any]) -> None:
+def start_process_group(config: Config) -> None:
     """mmengine's launchers select a GPU even for gloo, so they fail on a CPU. It leaves a started group alone."""
+    launcher, options = config.get("launcher", "none"), config.get("env_cfg", {}).get("dist_cfg", {})
+    if launcher == "none" or torch.distributed.is_initialized():
+        return
     if launcher == "slurm":
         for ours, theirs in {"RANK": "PROCID", "WORLD_SIZE": "NTASKS", "LOCAL_RANK": "LOCALID"}.items():
             os.environ[ours] = os.environ[f"SLURM_{theirs}"]

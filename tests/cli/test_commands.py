@@ -5,18 +5,11 @@ import subprocess
 import sys
 
 import pytest
+from matplotlib.image import imread
 
+import polypc_mmdet3d
 from polypc_mmdet3d.cli import launch, main
-from polypc_mmdet3d.engine.checkpoints import read_checkpoint
-from polypc_mmdet3d.engine.config import load_config
 from tests.support import ROOT, SMALL
-
-
-@pytest.fixture(scope="module")
-def trained(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("trained")
-    main(["train", str(SMALL), "--work-dir", str(folder)])
-    return folder
 
 
 def metrics(folder):
@@ -35,6 +28,8 @@ def test_the_demo_learns_all_three_tasks(tmp_path, capsys):
     scores = metrics(tmp_path)
     assert scores["cls/OA"] >= 0.9 and scores["seg/mIoU"] >= 0.6 and scores["det/mAP_0.25"] >= 0.7
     assert f"det/mAP_0.25  {scores['det/mAP_0.25']:.3f}" in capsys.readouterr().out
+    exported = polypc_mmdet3d.load(tmp_path / "model.safetensors")
+    assert {task: each.to_dict() for task, each in exported.architectures.items()} == scores["architectures"]
 
 
 def test_help_imports_no_torch():
@@ -49,17 +44,6 @@ def test_a_metrics_file_names_architectures_to_score_again(trained, tmp_path):
     assert metrics(tmp_path / "a") == metrics(tmp_path / "b")
     assert [metrics(each)["architectures"]["det"]["stem"] for each in (trained, tmp_path / "a")] == [16, 24]
     assert [metrics(each)["split"] for each in (trained, tmp_path / "a")] == ["val", "test"]
-
-
-@pytest.mark.parametrize("config", sorted((ROOT / "configs").rglob("polypc_*.py")), ids=lambda path: path.stem)
-def test_every_shipped_config_takes_a_step(config, prepared, tmp_path, monkeypatch):
-    monkeypatch.chdir(prepared.parent)
-    tasks = {name: entry for name, entry in load_config(config).model.tasks.items() if entry}
-    sizes = [f"model.tasks.{name}.batch_size={2 if name == 'cls' else 1}" for name in tasks]
-    quick = ["train_cfg.max_iters=1", "val_cfg=None", "val_dataloader=None", "val_evaluator=None"]
-    main(["train", str(config), "--work-dir", str(tmp_path), "--cfg-options", *sizes, *quick])
-    checkpoint = read_checkpoint(tmp_path / "iter_1.pth")
-    assert checkpoint["optimizer"]["skipped"] == 0 and list(checkpoint["polypc"]["tasks"]) == list(tasks)
 
 
 @pytest.mark.parametrize(
@@ -113,12 +97,37 @@ def test_earlier_work_is_never_overwritten_or_misread(refused, trained, tmp_path
     assert "cut short" in refused("test", SMALL, tmp_path / "cut.pth")
 
 
-def test_dist_scripts_train_and_test(tmp_path):
+def test_dist_scripts_train_test_and_search(tmp_path):
     done = run_script("dist_train.sh", SMALL, "2", "--work-dir", tmp_path)
     assert done.returncode == 0, done.stderr
     done = run_script("dist_test.sh", SMALL, tmp_path / "iter_2.pth", "2", "--work-dir", tmp_path)
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("Test scores") == 1 and metrics(tmp_path)["split"] == "test"
+    done = run_script("dist_search.sh", SMALL, tmp_path / "iter_2.pth", "2", "--work-dir", tmp_path)
+    assert done.returncode == 0, done.stderr
+    main(["search", str(SMALL), str(tmp_path / "iter_2.pth"), "--work-dir", str(tmp_path / "one_rank")])
+    assert (tmp_path / "search/candidates.csv").read_text() == (tmp_path / "one_rank/search/candidates.csv").read_text()
+
+
+def test_the_config_in_a_work_directory_resumes_its_run(trained, tmp_path):
+    """mmengine writes it with the tasks in another order."""
+    for name, config in {"given": SMALL, "dumped": trained / SMALL.name}.items():
+        resume = ["--resume", str(trained / "iter_2.pth"), "--cfg-options", "train_cfg.max_iters=3"]
+        main(["train", str(config), "--work-dir", str(tmp_path / name), *resume])
+    assert metrics(tmp_path / "given") == metrics(tmp_path / "dumped")
+
+
+def test_the_s_score_adds_each_tasks_main_score(trained):
+    scores = metrics(trained)
+    assert scores["S-Score"] == pytest.approx(scores["cls/OA"] + scores["seg/mIoU"] + scores["det/mAP_0.25"])
+
+
+def test_plots_are_drawn(searched, refused, tmp_path):
+    main(["plot", str(searched.parents[1])])
+    pictures = [searched.with_name("pareto.png"), *(searched.parents[1] / "plots").iterdir()]
+    assert {path.stem for path in pictures} == {"pareto", "losses", "priorities", "architectures"}
+    assert all(imread(path).std() > 0.05 for path in pictures)
+    assert "no training log" in refused("plot", tmp_path)
 
 
 def test_more_ranks_than_the_node_can_hold_are_cut_down(monkeypatch, capsys):

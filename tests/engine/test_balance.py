@@ -2,8 +2,10 @@ from math import exp
 
 import pytest
 import torch
+from torchjd import aggregation
 
 from polypc_mmdet3d.engine.balance import DirectionHomogenisation, MagnitudeHomogenisation, sign_conflict
+from polypc_mmdet3d.engine.balance_baselines import DynamicWeightAverage, PCGrad
 
 
 def test_equations_2_to_6():
@@ -26,6 +28,18 @@ def test_equations_8_to_10():
     gradients = torch.tensor([[3.0, -3, 3, 3], [6, 6, 0, 0], [-9, 9, -9, 9]])
     sampled = torch.ones(3, 4, dtype=torch.bool)
     sampled[1, 2] = False  # So the hardest task has no vote on the third element, but a zero for the fourth.
-    assert DirectionHomogenisation()(gradients, sampled, 1).tolist() == [3, 5, -2, 0]
-    assert DirectionHomogenisation()(gradients, sampled, None).tolist() == [0, 4, -2, 4]
+    assert DirectionHomogenisation()(gradients, sampled, 1, 0).tolist() == [3, 5, -2, 0]
+    assert DirectionHomogenisation()(gradients, sampled, None, 0).tolist() == [0, 4, -2, 4]
     assert sign_conflict(gradients, sampled) == 3 / 4
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_pcgrad_matches_torchjd(seed):
+    gradients = torch.randn(2 + seed % 4, 6, generator=torch.Generator().manual_seed(seed))
+    torch.manual_seed(seed)
+    torch.testing.assert_close(PCGrad()(gradients, None, None, seed), aggregation.PCGrad()(gradients))
+
+
+def test_dwa():
+    weights = DynamicWeightAverage()(last=torch.tensor([1.0, 3]), before=torch.tensor([2.0, 2])).weights
+    assert weights.tolist() == pytest.approx([2 / (1 + exp(0.5)), 2 / (1 + exp(-0.5))])

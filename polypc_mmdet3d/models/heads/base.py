@@ -25,6 +25,10 @@ class Head(nn.Module, ABC):
         """Return something with one entry for each cloud."""
 
     @abstractmethod
+    def outputs(self, levels: Sequence[Level], context: Context) -> dict[str, Tensor]:
+        """Return the part of `predict` that has fixed shapes, by the names that it has in an ONNX graph."""
+
+    @abstractmethod
     def usage(self, widths: Sequence[int]) -> Iterator[Usage]:
         """List the parameters of which levels of these widths use only a part."""
 
@@ -53,6 +57,9 @@ class LabelHead(Head):
     def predict(self, levels: Sequence[Level], context: Context) -> Tensor:
         """Return the probability of each class."""
         return self(levels, context).softmax(-1)
+
+    def outputs(self, levels: Sequence[Level], context: Context) -> dict[str, Tensor]:
+        return {"scores": self.predict(levels, context)}
 
 
 def group_shares(counted: Tensor, context: Context) -> Tensor:

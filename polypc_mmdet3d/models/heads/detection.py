@@ -42,6 +42,11 @@ class DetectionHead(Head):
     def predict(self, levels: Sequence[Level], context: Context) -> list[Detections]:
         return self.vote_head.detect(self(levels, context), levels[0].xyz)
 
+    def outputs(self, levels: Sequence[Level], context: Context) -> dict[str, Tensor]:
+        return dict(
+            zip(["boxes", "objectness", "class_scores"], self.vote_head.decode(self(levels, context)), strict=True)
+        )
+
     def usage(self, widths: Sequence[int]) -> Iterator[Usage]:
         return self.propagation.usage(widths)
 

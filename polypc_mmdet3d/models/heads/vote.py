@@ -104,12 +104,27 @@ class BatchedVoteHead(VoteHead):
             "size_res_loss": self.loss_size_res(size, target.size_residual, weight=weight[..., None]),
         }
 
+    def decode(self, proposals: dict[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+        """Return every proposal's box, objectness and class scores. The coder's own `decode` cannot be exported."""
+
+        def best(kind: str, residuals: Tensor, anchors: Tensor) -> Tensor:
+            chosen = proposals[f"{kind}_class"].argmax(-1)[..., None, None].expand(-1, -1, -1, anchors.shape[-1])
+            return (residuals + anchors).gather(2, chosen)[:, :, 0]
+
+        centre, bins = proposals["center"], self.num_dir_bins
+        size = best("size", proposals["size_res"], centre.new_tensor(self.bbox_coder.mean_sizes)).clamp(
+            min=_LEAST_BOX_SIDE
+        )
+        yaw = best(
+            "dir", proposals["dir_res"][..., None], torch.arange(bins).to(centre)[:, None] * (2 * torch.pi / bins)
+        )
+        bottom, yaw = centre[..., 2:] - size[..., 2:] / 2, torch.where(yaw > torch.pi, yaw - 2 * torch.pi, yaw)
+        boxes = torch.cat([centre[..., :2], bottom, size, yaw], -1)
+        return boxes, proposals["obj_scores"].softmax(-1)[..., 1], proposals["sem_scores"].softmax(-1)
+
     def detect(self, proposals: dict[str, Tensor], xyz: Tensor) -> list[Detections]:
         """Decode, drop boxes that hold almost none of `xyz` (B, N, 3), and suppress, as `predict_by_feat` does."""
-        boxes = self.bbox_coder.decode(proposals)
-        boxes[..., 3:6].clamp_(min=_LEAST_BOX_SIDE)
-        boxes[..., 2] -= boxes[..., 5] / 2
-        objectness, classes = proposals["obj_scores"].softmax(-1)[..., 1], proposals["sem_scores"].softmax(-1)
+        boxes, objectness, classes = self.decode(proposals)
         occupied = ops.points_in_boxes(xyz, boxes).sum(1, dtype=torch.int32) >= _LEAST_POINTS_IN_BOX
         candidates = occupied & (objectness > self.test_cfg.score_thr)
         kept = ops.nms_3d(boxes, objectness, self.test_cfg.nms_thr, classes.argmax(-1), candidates, aligned=True)

@@ -1,0 +1,71 @@
+"""The files that a search leaves."""
+
+import csv
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+import torch
+from mmengine.config import Config
+
+from polypc_mmdet3d.engine.architectures import choose_architectures
+from polypc_mmdet3d.engine.checkpoints import describe
+from polypc_mmdet3d.files import atomic_path, write_json
+from polypc_mmdet3d.models.sizes import Sizes
+from polypc_mmdet3d.models.space import Architecture, Space
+from polypc_mmdet3d.search.selection import Candidate, pareto_front
+from polypc_mmdet3d.visualization.search import SEARCH_FOLDER, SUBNETS_FILE, draw_fronts
+
+FOLDER, CHECKPOINT, CONFIG = SEARCH_FOLDER, "searched.pth", "searched.py"
+Candidates = Mapping[str, Sequence[Candidate]]
+
+
+def write(
+    folder: Path,
+    config: Config,
+    sizes: Sizes,
+    candidates: Candidates,
+    winners: Mapping[str, Candidate],
+    score_names: Mapping[str, str],
+) -> None:
+    """The model must be calibrated for the winners."""
+    model = sizes.model
+    architectures = choose_architectures(None, model)
+    with atomic_path(folder / CHECKPOINT) as partial:
+        weights = {key: value.cpu() for key, value in model.state_dict().items()}
+        torch.save({"polypc": describe(model), "state_dict": weights}, partial)
+
+    chosen = deepcopy(config)
+    for of_this_run in ("work_dir", "load_from", "resume", "launcher"):
+        chosen.pop(of_this_run, None)
+    chosen.architectures = {task: each.to_dict() for task, each in architectures.items()}
+    with atomic_path(folder / CONFIG) as partial:
+        partial.write_text(chosen.pretty_text)
+
+    rows = [row for task, scored in candidates.items() for row in _rows(task, scored, winners[task], score_names[task])]
+    with atomic_path(folder / "candidates.csv") as partial, partial.open("w", newline="") as table:
+        writer = csv.DictWriter(table, list({key: None for row in rows for key in row}))
+        writer.writeheader()
+        writer.writerows(rows)
+    draw_fronts(rows, folder / "pareto.png")
+    write_json(folder / SUBNETS_FILE, {task: _levels(sizes, task, each) for task, each in architectures.items()})
+
+
+def _rows(task: str, scored: Sequence[Candidate], winner: Candidate, score_name: str) -> list[dict[str, Any]]:
+    front = pareto_front(scored)
+    return [
+        {"task": task, "generation": each.generation, "metric": score_name, "score": each.score}
+        | {"params": each.size.total, "private_params": each.size.private, "flops": each.flops}
+        | {"latency_ms": each.latency_ms, "on_front": each in front, "chosen": each == winner}
+        | {name: value for name, (value,) in Space.from_config(each.architecture.to_dict()).settings().items()}
+        for each in scored
+    ]
+
+
+def _levels(sizes: Sizes, task: str, architecture: Architecture) -> list[dict[str, Any]]:
+    """The settings and parameters of the stem and of each stage."""
+    stages = architecture.to_dict()["stages"]
+    parts = {"stem": {"width": architecture.stem}} | {f"stages.{number}": stage for number, stage in enumerate(stages)}
+    counted = {part: sizes.of(task, architecture, f"backbone.{part}.") for part in parts}
+    return [parts[part] | {"shared": size.shared, "private": size.private} for part, size in counted.items()]

@@ -1,0 +1,1 @@
+"""Pictures of training and search, drawn from plain data."""
