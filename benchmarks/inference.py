@@ -24,13 +24,15 @@ def run(report: Report, data: Path, repeats: int) -> None:
         model.calibrate([batch.groups(0, 1)], task, architecture)
         for size, runs in (1, 3 * repeats), (64, max(2, repeats // 4)):
             work, points = f"inference, {task}, batch {size}", batch.points[:size]
-            ours = timed(partial(model.predict, points, task, architecture), runs)
+            ours = timed(partial(model.subnet(task, architecture), points), runs)
             report.add(work, "Poly-PC base", ours | {"gflops": round(counted / 1e9, 2)})
             # Trying every setting on 64 scenes would take minutes on a CPU.
-            setting, _ = fastest(peers.predictions(task, points[:4]))
-            report.add(
-                work, peers.NAMES[task], timed(peers.predictions(task, points)[setting], runs) | {"setting": setting}
-            )
+            for setting in fastest(peers.predictions(task, points[:4])):
+                report.add(
+                    work,
+                    peers.NAMES[task],
+                    timed(peers.predictions(task, points)[setting], runs) | {"setting": setting},
+                )
 
 
 def _nearest(model: PolyPC, task: str, points: int, flops: float) -> tuple[Architecture, int]:

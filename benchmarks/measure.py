@@ -71,16 +71,30 @@ def timed_with_memory(work: Work, repeats: int, warm_up: int = 1) -> dict[str, f
     return figures | {"peak_mb": round((peak - before) / 2**20)}
 
 
-def fastest(settings: Mapping[str, Work]) -> tuple[str, Work]:
-    """Try each setting of a peer, and return the fastest that works."""
+def fastest(settings: Mapping[str, Work]) -> list[str]:
+    """Try each setting of a peer. Return the fastest that works, and the fastest in fp32 if that is another."""
     times = {}
     for name, work in settings.items():
         try:
-            times[name] = min(seconds(work) for _ in range(3))
+            times[name] = min(seconds(work) for _ in range(3 if ON_GPU else 2))
         except (RuntimeError, AssertionError, TypeError) as error:
             print(f"  {name} does not work: {type(error).__name__} {str(error)[:80]}")
-    best = min(times, key=times.__getitem__)
-    return best, settings[best]
+    ranked = sorted(times, key=times.__getitem__)
+    return list(dict.fromkeys([ranked[0], next(name for name in ranked if name.startswith("fp32"))]))
+
+
+def profile(work: Work, repeats: int) -> dict[str, float]:
+    """Milliseconds of the device's time in the costliest ops, and in all the rest."""
+    with torch.profiler.profile() as profiler:
+        for _ in range(repeats):
+            work()
+    spent = {
+        each.key: each.self_device_time_total if ON_GPU else each.self_cpu_time_total
+        for each in profiler.key_averages()
+    }
+    costliest = sorted(spent.items(), key=lambda pair: -pair[1])
+    shown = [*costliest[:8], ("the rest", sum(time for _, time in costliest[8:]))]
+    return {name[:60]: round(time / repeats / 1e3, 1) for name, time in shown}
 
 
 class Report:

@@ -11,12 +11,14 @@ from benchmarks.measure import Report, timed
 from polypc_mmdet3d.datasets.sunrgbd import CLASSES, SUNRGBDDetection
 from polypc_mmdet3d.evaluation.boxes import DetectionMetric
 from polypc_mmdet3d.structures import Detections, Sample
+from polypc_mmdet3d.upstream.runner import quiet
 
 SCENES = 5050
 
 
 def run(report: Report, data: Path, repeats: int) -> None:
-    samples, predictions = _scenes(data)
+    with quiet():
+        samples, predictions = _scenes(data)
     metric, scores = DetectionMetric("det"), {}
     metric.dataset_meta = {"classes": CLASSES}
 

@@ -11,7 +11,7 @@ from mmengine.config import Config
 from torch import Tensor
 
 from benchmarks import peers
-from benchmarks.measure import DEVICE, ON_GPU, Report, fastest, timed, timed_with_memory
+from benchmarks.measure import DEVICE, ON_GPU, Report, fastest, profile, timed, timed_with_memory
 from benchmarks.recipes import FOLDERS, one_task, task_of
 from polypc_mmdet3d.models.polypc import PolyPC
 from polypc_mmdet3d.models.space import Architecture
@@ -29,9 +29,9 @@ def run(report: Report, data: Path, repeats: int) -> None:
             batch = task_of(config, task).training_batch(0, 0, range(groups)).to(DEVICE)
             work = f"step, {task}, batch {len(batch.points)}"
             report.add(work, "Poly-PC base", _our_step(config, batch, repeats, rates))
-            setting, step = fastest(peers.training_steps(task, batch))
-            report.add(work, peers.NAMES[task], timed_with_memory(step, max(3, repeats // 2)) | {"setting": setting})
-            del step
+            for setting in fastest(peers.training_steps(task, batch)):
+                figures = timed_with_memory(peers.training_steps(task, batch)[setting], max(3, repeats // 3))
+                report.add(work, peers.NAMES[task], figures | {"setting": setting})
             plain = one_task(task, data, groups=groups, options={"model.fused": False, "model.precision": "fp32"})
             report.add(work, "Poly-PC base, plain torch", _our_step(plain, batch, max(3, repeats // 4)))
         large = one_task(task, data, "large")
@@ -39,11 +39,11 @@ def run(report: Report, data: Path, repeats: int) -> None:
         report.add(
             f"step, {task}, batch {len(batch.points)}",
             "Poly-PC large",
-            _our_step(large, batch, max(3, repeats // 4), rates),
+            _our_step(large, batch, max(3, repeats // 4)),
         )
 
 
-def _our_step(config: Config, batch: Batch, repeats: int, rates: dict[str, float] | None = None) -> dict[str, float]:
+def _our_step(config: Config, batch: Batch, repeats: int, rates: dict[str, float] | None = None) -> dict[str, Any]:
     """The loop's own iteration: a fresh architecture, the hooks, TGB and the optimiser."""
     runner = build_runner(config)
     loop = runner.train_loop
@@ -56,8 +56,10 @@ def _our_step(config: Config, batch: Batch, repeats: int, rates: dict[str, float
     def step() -> None:
         loop.run_iter({task: batch})
 
-    figures = timed_with_memory(step, repeats, warm_up=2)
+    figures: dict[str, Any] = timed_with_memory(step, repeats, warm_up=2 if rates else 1)
     if rates:
+        loop._iter = 2  # The same architectures again.
+        figures["profile_ms"] = profile(step, repeats)
         costs = np.mean(
             [_least_work(loop.model, task, batch, loop.architectures(step)[task]) for step in range(2, 2 + repeats)], 0
         )

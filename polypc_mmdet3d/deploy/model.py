@@ -21,7 +21,7 @@ from polypc_mmdet3d.machine import default_device
 from polypc_mmdet3d.models.heads.base import Head
 from polypc_mmdet3d.models.polypc import PolyPC
 from polypc_mmdet3d.seeding import seeded_numpy
-from polypc_mmdet3d.tasks.kind import TaskKind
+from polypc_mmdet3d.tasks.kind import Network, TaskKind
 
 VERSION, METADATA_KEY = 1, "polypc"
 _BLOCKS_AT_ONCE = 8
@@ -47,11 +47,14 @@ class Model:
             )
         self.architectures = {name: space.smallest for name, space in self.network.spaces.items()}
         self.network.requires_grad_(False).calibrated.update(self.architectures)
+        self._subnets: dict[tuple[str, torch.device], Network] = {}
 
     def __call__(self, points: Tensor, task: str) -> Any:
         """Return what the supernet predicts for a batch of the network's inputs, (B, N, C)."""
         check_choice(task, "task", self.tasks)
-        return self.network.predict(points, task, self.architectures[task])
+        if (key := (task, self.network.device)) not in self._subnets:
+            self._subnets[key] = self.network.subnet(task, self.architectures[task])
+        return self._subnets[key](points)
 
     def predict(self, cloud: np.ndarray, task: str) -> Any:
         """Predict on (N, 3) xyz, z up and in metres, or (N, 6) with colour from 0 to 1.

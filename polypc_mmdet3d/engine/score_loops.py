@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -74,12 +73,12 @@ class _ScoreLoop(BaseLoop):
             calibrate(self.model, task, architectures[name], self.calibration_groups)
 
         runner.call_hook(f"before_{self.split}_epoch")
+        subnets = {name: self.model.subnet(name, architectures[name]) for name in self.tasks}
         metrics = {name: task.build_metric(self.split) for name, task in self.tasks.items()}
         for number, (name, samples) in enumerate(self.dataloader.starting_at(0)):
             runner.call_hook(f"before_{self.split}_iter", batch_idx=number, data_batch=samples)
-            network = partial(self.model.predict, task=name, architecture=architectures[name])
             clouds = [sample.points for _, sample in samples]
-            predictions = self.tasks[name].kind.predict(network, clouds, self.tasks[name].group_size)
+            predictions = self.tasks[name].kind.predict(subnets[name], clouds, self.tasks[name].group_size)
             metrics[name].process(samples, predictions)
             runner.call_hook(f"after_{self.split}_iter", batch_idx=number, data_batch=samples, outputs=predictions)
 

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from polypc_mmdet3d.models.entangled import EntangledConv, EntangledNorm
 from polypc_mmdet3d.models.layers import Context, Usage
+from polypc_mmdet3d.ops.layers.memo import remembered
 from polypc_mmdet3d.ops.layers.norm import Norm
 
 
@@ -51,10 +52,14 @@ class EntangledLayers(nn.Module):
                 self.norms[name] = EntangledNorm(rows, widths, layer.norm_scale)
 
     def weight(self, name: str, table: Table, context: Context) -> Tensor:
-        return self.convs[name].matrix(context.task, table[name].outputs, table[name].inputs)
+        conv, layer = self.convs[name], table[name]
+        return remembered(context.memo, conv, lambda: conv.matrix(context.task, layer.outputs, layer.inputs))
 
     def layer(self, name: str, table: Table, context: Context) -> tuple[Tensor, Norm]:
-        return self.weight(name, table, context), self.norms[name](table[name].outputs, context)
+        norm = self.norms[name]
+        return self.weight(name, table, context), remembered(
+            context.memo, norm, lambda: norm(table[name].outputs, context)
+        )
 
     def usage(self, task: str, table: Table) -> Iterator[Usage]:
         for name, layer in table.items():

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from polypc_mmdet3d.models.geometry import Geometry
 from polypc_mmdet3d.ops.chains import Chain, chain_of_edges, chain_of_points
+from polypc_mmdet3d.ops.layers.memo import Memo
 from polypc_mmdet3d.ops.layers.norm import Mode, Norm
 from polypc_mmdet3d.ops.layers.rows import Balls
 
@@ -28,16 +29,17 @@ class Context:
     calibrated_groups: int = 0
     """How many groups the norms have averaged before this batch."""
     fused: bool = True
+    memo: Memo = None
 
     @property
     def groups(self) -> int:
         return len(self.seeds)
 
     def points(self, features: Tensor) -> Chain:
-        return chain_of_points(features, self.groups, self.fused)
+        return chain_of_points(features, self.groups, self.fused, self.memo)
 
     def edges(self, terms: Tensor, offset_weight: Tensor, balls: Balls, norm: Norm) -> Chain:
-        return chain_of_edges(terms, offset_weight, balls, norm, self.groups, self.fused)
+        return chain_of_edges(terms, offset_weight, balls, norm, self.groups, self.fused, self.memo)
 
     def norm(self, module: Any) -> Norm:
         """From one of torch's batch norms."""

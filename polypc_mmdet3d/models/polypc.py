@@ -1,7 +1,7 @@
 """The supernet: a private pre-layer and head for each task round one entangled backbone."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -97,14 +97,22 @@ class PolyPC(BaseModel):
         if seen:
             self.calibrated[task] = architecture
 
-    @torch.no_grad()
     def predict(self, points: Tensor | Clouds, task: str, architecture: Architecture) -> Any:
         """Return what the task's head predicts for `points` (B, N, C)."""
+        return self.subnet(task, architecture)(points)
+
+    def subnet(self, task: str, architecture: Architecture) -> Callable[[Tensor | Clouds], Any]:
+        """Return `predict` for many batches. It keeps its weights and folded norms, so drop it if they change."""
         if self.calibrated.get(task) != architecture:
             raise RuntimeError(f"The norms of '{task}' are not calibrated for this architecture. Call calibrate first.")
-        context = self._context(task, "predict")
-        clouds = points if isinstance(points, Clouds) else Clouds(points.to(self.device))
-        return self.head(task).predict(self.levels(clouds, architecture, context), context)
+        context, head, device = self._context(task, "predict", memo={}), self.head(task), self.device
+
+        @torch.no_grad()
+        def predict(points: Tensor | Clouds) -> Any:
+            clouds = points if isinstance(points, Clouds) else Clouds(points.to(device))
+            return head.predict(self.levels(clouds, architecture, context), context)
+
+        return predict
 
     def head(self, task: str) -> Head:
         return self.heads[task_key(task)]  # type: ignore[return-value]

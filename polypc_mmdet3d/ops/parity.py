@@ -83,7 +83,11 @@ def _run_chains(
     balls = Balls(xyz, centres, 1.2, reference.ball_query(xyz.detach(), centres.detach(), 1.2, 11))
     weight, norm = layer(21, 3)
     start = (terms, weight, balls, norm, 2)
-    edges = FusedChain.of_edges(kernels, *start) if kernels else PlainChain.of_edges(*start)
+    edges = (
+        FusedChain.of_edges(kernels, *start, {} if mode == "predict" else None)
+        if kernels
+        else PlainChain.of_edges(*start)
+    )
     outputs = [*edges.pooled_layer(*layer(70, 21))]
     outputs += edges.block(layer(9, 21), layer(21, 9)).block(layer(9, 21), layer(21, 9)).pooled_layer(*layer(33, 21))
     points = FusedChain.of_points(kernels, outputs[0], 2) if kernels else PlainChain(outputs[0], 2)

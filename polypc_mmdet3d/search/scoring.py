@@ -3,6 +3,7 @@
 import statistics
 import time
 from functools import cached_property
+from typing import Any
 
 import torch
 
@@ -28,9 +29,10 @@ class Scorer:
 
     def score(self, architecture: Architecture) -> float:
         self.calibrate(architecture)
-        summaries, held = [], 0
+        subnet, held = self.model.subnet(self.task.name, architecture), 0
+        summaries: list[Any] = []
         for samples, launches in self._batches:
-            outputs = ((self.model.predict(clouds, self.task.name, architecture), note) for clouds, note in launches)
+            outputs = ((subnet(clouds), note) for clouds, note in launches)
             predictions = self.task.kind.combine([sample.points for sample in samples], outputs)
             summaries += map(self._metric.summarise, samples, predictions)
             for clouds, _ in launches:
@@ -42,10 +44,10 @@ class Scorer:
     def latency_ms(self, architecture: Architecture) -> float:
         """The median time to predict on one cloud here, its geometry included."""
         self.model.calibrate(self._calibration[:1], self.task.name, architecture)
-        points, times = self._calibration[0].points[:1], []
+        subnet, points, times = self.model.subnet(self.task.name, architecture), self._calibration[0].points[:1], []
         for _ in range(7):
             start = time.perf_counter()
-            self.model.predict(points, self.task.name, architecture)
+            subnet(points)
             if points.is_cuda:
                 torch.cuda.synchronize()
             times.append(time.perf_counter() - start)

@@ -1,5 +1,6 @@
 """Workarounds for mmengine's Runner."""
 
+import atexit
 import io
 import logging
 import os
@@ -65,3 +66,5 @@ def start_process_group(config: Config) -> None:
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
     backend = options.get("backend", "nccl") if torch.cuda.is_available() else "gloo"
     torch.distributed.init_process_group(backend, timeout=timedelta(seconds=options.get("timeout", 1800)))
+    # mmengine never closes its group, and a rank whose threads outlive the interpreter can abort after a good run.
+    atexit.register(torch.distributed.destroy_process_group)

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from matplotlib.ticker import MaxNLocator
+
 from polypc_mmdet3d.visualization.figures import panels, save
 
 SEARCH_FOLDER, SUBNETS_FILE = "search", "subnets.json"
@@ -22,7 +24,7 @@ def draw_fronts(rows: Sequence[Row], path: Path) -> Path:
             *_points(own, "chosen"), marker="*", s=220, color="tab:red", edgecolor="black", label="chosen", zorder=3
         )
         panel.set(title=task, xlabel="parameters (millions)", ylabel=f"held-out {own[0]['metric']}")
-    figure.colorbar(dots, ax=axes, label="generation").locator.set_params(integer=True)  # type: ignore[union-attr]
+    figure.colorbar(dots, ax=axes, label="generation", ticks=MaxNLocator(integer=True))
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
     return save(figure, path)
 

@@ -3,6 +3,7 @@ import torch
 from mmdet3d.registry import MODELS
 
 from polypc_mmdet3d.engine.config import load_config
+from polypc_mmdet3d.ops import cpu
 from polypc_mmdet3d.seeding import generator
 from tests.support import ROOT, assert_near, small_model
 
@@ -146,3 +147,14 @@ def test_flops_are_those_of_the_stock_heads_and_the_papers_range():
             < papers
             < model.multiply_adds(task, space.largest, points)
         )
+
+
+@each_task
+def test_a_subnet_keeps_its_weights_once_and_predicts_the_same(task, monkeypatch):
+    model, tasks = small_model()
+    architecture, (first, second) = model.spaces[task].largest, map(tasks[task].calibration_batch, range(2))
+    model.calibrate([first], task, architecture)
+    subnet, expected = model.subnet(task, architecture), model.predict(second.points, task, architecture)
+    subnet(first.points)
+    monkeypatch.setattr(cpu.layers, "laid_out", pytest.fail)
+    torch.testing.assert_close(subnet(second.points), expected, rtol=0, atol=0)

@@ -149,3 +149,8 @@ def gradient_buffers(values: Tensor, affine: Tensor | None, weight: Tensor) -> t
 
 def collected(affine: Tensor | None, weight: Tensor, d_values: Tensor, d_affine: Tensor, d_weight: Tensor) -> Gradients:
     return d_values, None if affine is None else d_affine.sum(0).float(), d_weight.sum(0).T[: len(weight)]
+
+
+def laid_out(weight: Tensor, values: Tensor) -> Tensor:
+    """The same map, padded and stored transposed, which `dense` then need not copy."""
+    return pad_channels(weight.T).T

@@ -3,7 +3,7 @@
 import torch
 
 from polypc_mmdet3d.ops.cpu.activation import activate, activate_backward, sums
-from polypc_mmdet3d.ops.cpu.dense import dense, dense_backward
+from polypc_mmdet3d.ops.cpu.dense import dense, dense_backward, laid_out
 from polypc_mmdet3d.ops.cpu.edges import difference, difference_backward
 from polypc_mmdet3d.ops.cpu.pooling import pooled_dense, pooled_dense_backward
 
@@ -15,6 +15,7 @@ __all__ = [
     "dense_backward",
     "difference",
     "difference_backward",
+    "laid_out",
     "pooled_dense",
     "pooled_dense_backward",
     "sums",

@@ -114,7 +114,7 @@ def to_weight(
 def dense(
     values: Tensor, affine: Tensor | None, weight: Tensor, rows: Rows, live: bool
 ) -> tuple[Tensor, Tensor | None]:
-    weight = _padded_like(weight, values)
+    weight = laid_out(weight, values)
     outputs, inputs = weight.shape
     output, sums = values.new_empty(rows.length, outputs), zero_sums(values, rows.segments, outputs) if live else None
     launch_fused(
@@ -134,7 +134,7 @@ def dense_backward(
     gradient: Tensor,
     d_sums: Tensor | None,
 ) -> Gradients:
-    whole = _padded_like(weight, values)
+    whole = laid_out(weight, values)
     outputs, inputs = whole.shape
     d_values, d_affine, d_weight = torch.empty_like(values), affine_gradient(affine), weight.new_zeros(whole.shape)
     given = rows.starts, None if d_sums is None else rows.repeats, output, gradient, d_sums
@@ -151,7 +151,9 @@ def dense_backward(
     return d_values, as_fp32(d_affine), d_weight[: len(weight), : weight.shape[1]]
 
 
-def _padded_like(weight: Tensor, values: Tensor) -> Tensor:
-    """Always a copy, so always aligned."""
+def laid_out(weight: Tensor, values: Tensor) -> Tensor:
+    """The same map, padded and in the precision of `values`."""
     missing = (0, values.shape[1] - weight.shape[1], 0, padded(len(weight)) - len(weight))
-    return functional.pad(weight.to(values.dtype), missing).contiguous()
+    if weight.dtype == values.dtype and weight.is_contiguous() and not any(missing) and not weight.data_ptr() % 16:
+        return weight
+    return functional.pad(weight.to(values.dtype), missing).contiguous()  # Always a copy, and so aligned.

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from polypc_mmdet3d.ops.layers.functions import Activate, Dense, Difference, PooledDense, Summed
+from polypc_mmdet3d.ops.layers.memo import Memo, remembered
 from polypc_mmdet3d.ops.layers.norm import Norm
 from polypc_mmdet3d.ops.layers.rows import Balls, Rows, pad_channels
 
@@ -24,24 +25,32 @@ class FusedChain:
     """Of the features, as `PlainChain` would hold them."""
     rows: Rows
     groups: int
+    memo: Memo = None
     balls: Balls | None = None
 
     @classmethod
-    def of_points(cls, kernels: Any, features: Tensor, groups: int) -> Self:
+    def of_points(cls, kernels: Any, features: Tensor, groups: int, memo: Memo = None) -> Self:
         values = pad_channels(features.flatten(0, -2))
         size = len(values) // groups
         rows = Rows(torch.arange(0, len(values) + 1, size, device=values.device), size, len(values))
-        return cls(kernels, values, None, features.shape, rows, groups)
+        return cls(kernels, values, None, features.shape, rows, groups, memo)
 
     @classmethod
     def of_edges(
-        cls, kernels: Any, terms: Tensor, offset_weight: Tensor, balls: Balls, norm: Norm, groups: int
+        cls,
+        kernels: Any,
+        terms: Tensor,
+        offset_weight: Tensor,
+        balls: Balls,
+        norm: Norm,
+        groups: int,
+        memo: Memo = None,
     ) -> Self:
         # The map is linear, so an edge is a term of its point less a term of its centre. Both stay fp32.
         origin, weight = balls.centres[:, :1].detach(), pad_channels(offset_weight.T / balls.radius)
         of_points, of_centres = pad_channels(terms) + (balls.xyz - origin) @ weight, (balls.centres - origin) @ weight
         values, sums = Difference.apply(kernels, of_points, of_centres, balls, terms.dtype, norm.mode != "predict")
-        chain = cls(kernels, values, None, (*balls.index.shape, terms.shape[-1]), balls.rows, groups, balls)
+        chain = cls(kernels, values, None, (*balls.index.shape, terms.shape[-1]), balls.rows, groups, memo, balls)
         return replace(chain, affine=chain._fold(norm, sums))
 
     def activated(self, norm: Norm) -> Self:
@@ -51,12 +60,14 @@ class FusedChain:
         return replace(self, values=values, affine=self._fold(norm, sums))
 
     def linear(self, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-        values, _ = Dense.apply(self.kernels, self.values, self.affine, weight, self.rows, False)
+        values, _ = Dense.apply(self.kernels, self.values, self.affine, self._laid_out(weight), self.rows, False)
         values = _unpadded(values, len(weight)).view(*self.shape[:-1], -1)
         return values if bias is None else values + bias.to(values.dtype)
 
     def layer(self, weight: Tensor, norm: Norm, bias: Tensor | None = None) -> Self:
-        values, sums = Dense.apply(self.kernels, self.values, self.affine, weight, self.rows, norm.mode != "predict")
+        values, sums = Dense.apply(
+            self.kernels, self.values, self.affine, self._laid_out(weight), self.rows, norm.mode != "predict"
+        )
         return replace(self, values=values, affine=self._fold(norm, sums, bias), shape=(*self.shape[:-1], len(weight)))
 
     def block(self, inner: tuple[Tensor, Norm], outer: tuple[Tensor, Norm]) -> Self:
@@ -67,7 +78,13 @@ class FusedChain:
     def pooled_layer(self, weight: Tensor, norm: Norm) -> tuple[Tensor, Tensor]:
         """Norm and ReLU are monotone, so they apply after pooling: to each ball's extreme, and to a sum of values."""
         sums, extremes, active_sums, active_counts = PooledDense.apply(
-            self.kernels, self.values, self.affine, weight, self.balls, norm.mode != "predict", self._affine_of(norm)
+            self.kernels,
+            self.values,
+            self.affine,
+            self._laid_out(weight),
+            self.balls,
+            norm.mode != "predict",
+            self._affine_of(norm),
         )
         scale, shift = self._fold(norm, sums)[:, :, None].unbind(1)
         by_group, clouds, dtype = (len(scale), -1, scale.shape[-1]), self.shape[0], self.values.dtype
@@ -88,7 +105,15 @@ class FusedChain:
         return self._affine_of(norm, bias)(sums)
 
     def _affine_of(self, norm: Norm, bias: Tensor | None = None) -> Any:
-        return lambda sums: pad_channels(norm.affine(None if sums is None else self._moments(sums, norm), bias))
+        if norm.mode == "predict":
+            return lambda _: remembered(self.memo, norm.mean, lambda: pad_channels(norm.affine(None, bias)))
+        return lambda sums: pad_channels(norm.affine(self._moments(sums, norm), bias))
+
+    def _laid_out(self, weight: Tensor) -> Tensor:
+        """A weight that will be used again is kept as the kernels would arrange it."""
+        if self.memo is None:
+            return weight
+        return remembered(self.memo, weight, lambda: self.kernels.laid_out(weight, self.values))
 
     def _moments(self, sums: Tensor, norm: Norm) -> Tensor:
         if len(sums) > self.groups:
