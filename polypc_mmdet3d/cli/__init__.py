@@ -18,3 +18,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (UserError, OSError) as error:
         print(f"polypc {options.command}: error: {error}", file=sys.stderr)
         sys.exit(2)
+    except KeyboardInterrupt:
+        print(f"\npolypc {options.command}: stopped.", file=sys.stderr)
+        sys.exit(130)

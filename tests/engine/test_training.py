@@ -8,7 +8,7 @@ import torch
 from mmengine.runner import Runner
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from polypc_mmdet3d.engine import runs
+from polypc_mmdet3d.engine import loading, runs
 from polypc_mmdet3d.engine.balance import MagnitudeHomogenisation
 from polypc_mmdet3d.engine.optim_wrapper import MultiTaskOptimWrapper
 from polypc_mmdet3d.errors import UserError
@@ -48,7 +48,9 @@ def test_a_resumed_run_equals_the_unbroken_one_and_replays_no_batch(unbroken, tm
         return training_batch(task, seed, step, groups)
 
     monkeypatch.setattr(Task, "training_batch", only_new)
+    monkeypatch.setattr(loading, "usable_cores", lambda: 1000)
     resumed = runs.train(small_config(tmp_path, SIX_EPOCHS | {"resume": True, "train_dataloader.num_workers": workers}))
+    assert resumed.train_dataloader.num_workers == workers
     for key in ("lr", "det/loss", "cls/weight"):
         assert logged(resumed, key) == logged(unbroken, key)[5:]
     torch.testing.assert_close(resumed.model.state_dict(), unbroken.model.state_dict(), rtol=0, atol=0)

@@ -50,7 +50,7 @@ def test_it_never_reads_the_test_set_and_resumes_to_the_same_result(searched, tm
 
     monkeypatch.setattr(Scorer, "score", interrupted)
     monkeypatch.setattr(Task, "dataset", lambda task, split: pytest.fail() if split == "test" else dataset(task, split))
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(SystemExit, match="130"):
         search(searched, tmp_path)
     assert search(searched, tmp_path) == table(searched.parent)
     assert len(calls) == 18 + 1

@@ -1,115 +1,30 @@
 # Table 1 and section E.2 of the paper's supplement.
-_base_rates = dict(expansion=(4, 5), reduction=(0.5, 0.75))
+def _space(stem: tuple, *rows: tuple) -> dict:
+    columns = ("centres", "neighbours", "radius", "depth", "width")
+    rates = dict(expansion=(4, 5), reduction=(0.5, 0.75))
+    return dict(stem=stem, stages=[dict(zip(columns, row, strict=True), **rates) for row in rows])
+
+
 _base_spaces = dict(
-    cls=dict(
-        stem=(64, 72, 80),
-        stages=[
-            dict(
-                centres=512,
-                neighbours=(32, 40, 48),
-                radius=(0.09, 0.1, 0.11),
-                depth=(0, 1),
-                width=(128, 136, 144),
-                **_base_rates,
-            ),
-            dict(
-                centres=256,
-                neighbours=(32, 40, 48),
-                radius=(0.18, 0.2, 0.22),
-                depth=(0, 1),
-                width=(256, 272, 288),
-                **_base_rates,
-            ),
-            dict(
-                centres=64,
-                neighbours=(32, 40, 48),
-                radius=(0.36, 0.4, 0.44),
-                depth=(0, 1),
-                width=(256, 272, 288),
-                **_base_rates,
-            ),
-            dict(
-                centres=16,
-                neighbours=(32, 40, 48),
-                radius=(0.36, 0.4, 0.44),
-                depth=(0, 1),
-                width=(256, 272, 288),
-                **_base_rates,
-            ),
-        ],
+    cls=_space(
+        (64, 72, 80),
+        (512, (32, 40, 48), (0.09, 0.1, 0.11), (0, 1), (128, 136, 144)),
+        (256, (32, 40, 48), (0.18, 0.2, 0.22), (0, 1), (256, 272, 288)),
+        (64, (32, 40, 48), (0.36, 0.4, 0.44), (0, 1), (256, 272, 288)),
+        (16, (32, 40, 48), (0.36, 0.4, 0.44), (0, 1), (256, 272, 288)),
     ),
-    seg=dict(
-        stem=(32, 40, 48),
-        stages=[
-            dict(
-                centres=1024,
-                neighbours=(40, 44, 48),
-                radius=(0.09, 0.1, 0.11),
-                depth=(0, 1),
-                width=(64, 72, 80),
-                **_base_rates,
-            ),
-            dict(
-                centres=256,
-                neighbours=(40, 44, 48),
-                radius=(0.18, 0.2, 0.22),
-                depth=(0, 1),
-                width=(128, 136, 144),
-                **_base_rates,
-            ),
-            dict(
-                centres=64,
-                neighbours=(40, 44, 48),
-                radius=(0.36, 0.4, 0.44),
-                depth=(0, 1),
-                width=(256, 272, 288),
-                **_base_rates,
-            ),
-            dict(
-                centres=16,
-                neighbours=(40, 44, 48),
-                radius=(0.72, 0.8, 0.88),
-                depth=(0, 1),
-                width=(512, 536, 560),
-                **_base_rates,
-            ),
-        ],
+    seg=_space(
+        (32, 40, 48),
+        (1024, (40, 44, 48), (0.09, 0.1, 0.11), (0, 1), (64, 72, 80)),
+        (256, (40, 44, 48), (0.18, 0.2, 0.22), (0, 1), (128, 136, 144)),
+        (64, (40, 44, 48), (0.36, 0.4, 0.44), (0, 1), (256, 272, 288)),
+        (16, (40, 44, 48), (0.72, 0.8, 0.88), (0, 1), (512, 536, 560)),
     ),
-    det=dict(
-        stem=(64, 72, 80),
-        stages=[
-            dict(
-                centres=2048,
-                neighbours=(56, 64, 72),
-                radius=(0.18, 0.2, 0.22),
-                depth=(0, 1),
-                width=(128, 136, 144),
-                **_base_rates,
-            ),
-            dict(
-                centres=1024,
-                neighbours=(28, 32, 36),
-                radius=(0.36, 0.4, 0.44),
-                depth=(0, 1),
-                width=(256, 272, 288),
-                **_base_rates,
-            ),
-            dict(
-                centres=512,
-                neighbours=(12, 16, 20),
-                radius=(0.72, 0.8, 0.88),
-                depth=(0, 1),
-                width=(256, 272, 288),
-                **_base_rates,
-            ),
-            dict(
-                centres=256,
-                neighbours=(6, 8, 10),
-                radius=(1.04, 1.2, 1.36),
-                depth=(0, 1),
-                width=(256, 272, 288),
-                **_base_rates,
-            ),
-        ],
+    det=_space(
+        (64, 72, 80),
+        (2048, (56, 64, 72), (0.18, 0.2, 0.22), (0, 1), (128, 136, 144)),
+        (1024, (28, 32, 36), (0.36, 0.4, 0.44), (0, 1), (256, 272, 288)),
+        (512, (12, 16, 20), (0.72, 0.8, 0.88), (0, 1), (256, 272, 288)),
+        (256, (6, 8, 10), (1.04, 1.2, 1.36), (0, 1), (256, 272, 288)),
     ),
 )

@@ -1,31 +1,30 @@
 # A space that learns the generated furniture in minutes.
-_demo_rates = dict(expansion=(1, 2), reduction=(0.5, 0.75))
+def _space(stem: tuple, *rows: tuple) -> dict:
+    columns = ("centres", "neighbours", "radius", "depth", "width")
+    rates = dict(expansion=(1, 2), reduction=(0.5, 0.75))
+    return dict(stem=stem, stages=[dict(zip(columns, row, strict=True), **rates) for row in rows])
+
+
 _demo_spaces = dict(
-    cls=dict(
-        stem=(16, 24),
-        stages=[
-            dict(centres=64, neighbours=(8, 12), radius=(0.3, 0.33), depth=(0, 1), width=(32, 40), **_demo_rates),
-            dict(centres=32, neighbours=(8, 12), radius=(0.5, 0.55), depth=(0, 1), width=(48, 56), **_demo_rates),
-            dict(centres=16, neighbours=(8, 12), radius=(0.8, 0.88), depth=(0, 1), width=(64, 72), **_demo_rates),
-            dict(centres=8, neighbours=(8, 12), radius=(1.2, 1.3), depth=(0, 1), width=(64, 72), **_demo_rates),
-        ],
+    cls=_space(
+        (16, 24),
+        (64, (8, 12), (0.3, 0.33), (0, 1), (32, 40)),
+        (32, (8, 12), (0.5, 0.55), (0, 1), (48, 56)),
+        (16, (8, 12), (0.8, 0.88), (0, 1), (64, 72)),
+        (8, (8, 12), (1.2, 1.3), (0, 1), (64, 72)),
     ),
-    seg=dict(
-        stem=(16, 24),
-        stages=[
-            dict(centres=128, neighbours=(8, 12), radius=(0.25, 0.28), depth=(0, 1), width=(32, 40), **_demo_rates),
-            dict(centres=32, neighbours=(8, 12), radius=(0.55, 0.6), depth=(0, 1), width=(48, 56), **_demo_rates),
-            dict(centres=16, neighbours=(8, 12), radius=(0.8, 0.88), depth=(0, 1), width=(64, 72), **_demo_rates),
-            dict(centres=8, neighbours=(8, 12), radius=(1.2, 1.3), depth=(0, 1), width=(64, 72), **_demo_rates),
-        ],
+    seg=_space(
+        (16, 24),
+        (128, (8, 12), (0.25, 0.28), (0, 1), (32, 40)),
+        (32, (8, 12), (0.55, 0.6), (0, 1), (48, 56)),
+        (16, (8, 12), (0.8, 0.88), (0, 1), (64, 72)),
+        (8, (8, 12), (1.2, 1.3), (0, 1), (64, 72)),
     ),
-    det=dict(
-        stem=(16, 24),
-        stages=[
-            dict(centres=256, neighbours=(12, 16), radius=(0.28, 0.3), depth=(0, 1), width=(32, 40), **_demo_rates),
-            dict(centres=128, neighbours=(12, 16), radius=(0.55, 0.6), depth=(0, 1), width=(48, 56), **_demo_rates),
-            dict(centres=64, neighbours=(12, 16), radius=(0.8, 0.88), depth=(0, 1), width=(64, 72), **_demo_rates),
-            dict(centres=32, neighbours=(12, 16), radius=(1.2, 1.3), depth=(0, 1), width=(64, 72), **_demo_rates),
-        ],
+    det=_space(
+        (16, 24),
+        (256, (12, 16), (0.28, 0.3), (0, 1), (32, 40)),
+        (128, (12, 16), (0.55, 0.6), (0, 1), (48, 56)),
+        (64, (12, 16), (0.8, 0.88), (0, 1), (64, 72)),
+        (32, (12, 16), (1.2, 1.3), (0, 1), (64, 72)),
     ),
 )

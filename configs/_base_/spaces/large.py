@@ -1,115 +1,30 @@
 # Table 2 and section E.2 of the paper's supplement.
-_large_rates = dict(expansion=(4, 5), reduction=(0.5, 0.75))
+def _space(stem: tuple, *rows: tuple) -> dict:
+    columns = ("centres", "neighbours", "radius", "depth", "width")
+    rates = dict(expansion=(4, 5), reduction=(0.5, 0.75))
+    return dict(stem=stem, stages=[dict(zip(columns, row, strict=True), **rates) for row in rows])
+
+
 _large_spaces = dict(
-    cls=dict(
-        stem=(64, 72, 80),
-        stages=[
-            dict(
-                centres=512,
-                neighbours=(40, 48, 56),
-                radius=(0.09, 0.1, 0.11),
-                depth=(1, 2),
-                width=(128, 136, 144),
-                **_large_rates,
-            ),
-            dict(
-                centres=256,
-                neighbours=(40, 48, 56),
-                radius=(0.18, 0.2, 0.22),
-                depth=(1, 2),
-                width=(128, 136, 144),
-                **_large_rates,
-            ),
-            dict(
-                centres=128,
-                neighbours=(40, 48, 56),
-                radius=(0.36, 0.4, 0.44),
-                depth=(1, 2),
-                width=(256, 272, 288),
-                **_large_rates,
-            ),
-            dict(
-                centres=64,
-                neighbours=(40, 48, 56),
-                radius=(0.36, 0.4, 0.44),
-                depth=(1, 2),
-                width=(512, 536, 560),
-                **_large_rates,
-            ),
-        ],
+    cls=_space(
+        (64, 72, 80),
+        (512, (40, 48, 56), (0.09, 0.1, 0.11), (1, 2), (128, 136, 144)),
+        (256, (40, 48, 56), (0.18, 0.2, 0.22), (1, 2), (128, 136, 144)),
+        (128, (40, 48, 56), (0.36, 0.4, 0.44), (1, 2), (256, 272, 288)),
+        (64, (40, 48, 56), (0.36, 0.4, 0.44), (1, 2), (512, 536, 560)),
     ),
-    seg=dict(
-        stem=(32, 40, 48),
-        stages=[
-            dict(
-                centres=4096,
-                neighbours=(48, 56, 64),
-                radius=(0.09, 0.1, 0.11),
-                depth=(1, 2),
-                width=(64, 72, 80),
-                **_large_rates,
-            ),
-            dict(
-                centres=1024,
-                neighbours=(48, 56, 64),
-                radius=(0.18, 0.2, 0.22),
-                depth=(1, 2),
-                width=(128, 136, 144),
-                **_large_rates,
-            ),
-            dict(
-                centres=256,
-                neighbours=(48, 56, 64),
-                radius=(0.36, 0.4, 0.44),
-                depth=(2, 3),
-                width=(256, 272, 288),
-                **_large_rates,
-            ),
-            dict(
-                centres=64,
-                neighbours=(48, 56, 64),
-                radius=(0.72, 0.8, 0.88),
-                depth=(2, 3),
-                width=(512, 536, 560),
-                **_large_rates,
-            ),
-        ],
+    seg=_space(
+        (32, 40, 48),
+        (4096, (48, 56, 64), (0.09, 0.1, 0.11), (1, 2), (64, 72, 80)),
+        (1024, (48, 56, 64), (0.18, 0.2, 0.22), (1, 2), (128, 136, 144)),
+        (256, (48, 56, 64), (0.36, 0.4, 0.44), (2, 3), (256, 272, 288)),
+        (64, (48, 56, 64), (0.72, 0.8, 0.88), (2, 3), (512, 536, 560)),
     ),
-    det=dict(
-        stem=(128, 136, 144),
-        stages=[
-            dict(
-                centres=2048,
-                neighbours=(56, 64, 72),
-                radius=(0.18, 0.2, 0.22),
-                depth=(1, 2),
-                width=(256, 272, 288),
-                **_large_rates,
-            ),
-            dict(
-                centres=1024,
-                neighbours=(28, 32, 36),
-                radius=(0.36, 0.4, 0.44),
-                depth=(1, 2),
-                width=(512, 528, 544),
-                **_large_rates,
-            ),
-            dict(
-                centres=512,
-                neighbours=(12, 16, 20),
-                radius=(0.72, 0.8, 0.88),
-                depth=(1, 2),
-                width=(512, 528, 544),
-                **_large_rates,
-            ),
-            dict(
-                centres=256,
-                neighbours=(6, 8, 10),
-                radius=(1.04, 1.2, 1.36),
-                depth=(1, 2),
-                width=(512, 528, 544),
-                **_large_rates,
-            ),
-        ],
+    det=_space(
+        (128, 136, 144),
+        (2048, (56, 64, 72), (0.18, 0.2, 0.22), (1, 2), (256, 272, 288)),
+        (1024, (28, 32, 36), (0.36, 0.4, 0.44), (1, 2), (512, 528, 544)),
+        (512, (12, 16, 20), (0.72, 0.8, 0.88), (1, 2), (512, 528, 544)),
+        (256, (6, 8, 10), (1.04, 1.2, 1.36), (1, 2), (512, 528, 544)),
     ),
 )

@@ -1,31 +1,30 @@
 # A space that a laptop can train on real data.
-_tiny_rates = dict(expansion=(1, 2), reduction=(0.5, 0.75))
+def _space(stem: tuple, *rows: tuple) -> dict:
+    columns = ("centres", "neighbours", "radius", "depth", "width")
+    rates = dict(expansion=(1, 2), reduction=(0.5, 0.75))
+    return dict(stem=stem, stages=[dict(zip(columns, row, strict=True), **rates) for row in rows])
+
+
 _tiny_spaces = dict(
-    cls=dict(
-        stem=(16, 24),
-        stages=[
-            dict(centres=128, neighbours=(12, 16), radius=(0.18, 0.2), depth=(0, 1), width=(32, 40), **_tiny_rates),
-            dict(centres=64, neighbours=(12, 16), radius=(0.36, 0.4), depth=(0, 1), width=(64, 80), **_tiny_rates),
-            dict(centres=32, neighbours=(12, 16), radius=(0.6, 0.66), depth=(0, 1), width=(96, 112), **_tiny_rates),
-            dict(centres=16, neighbours=(12, 16), radius=(0.9, 1.0), depth=(0, 1), width=(128, 144), **_tiny_rates),
-        ],
+    cls=_space(
+        (16, 24),
+        (128, (12, 16), (0.18, 0.2), (0, 1), (32, 40)),
+        (64, (12, 16), (0.36, 0.4), (0, 1), (64, 80)),
+        (32, (12, 16), (0.6, 0.66), (0, 1), (96, 112)),
+        (16, (12, 16), (0.9, 1.0), (0, 1), (128, 144)),
     ),
-    seg=dict(
-        stem=(16, 24),
-        stages=[
-            dict(centres=256, neighbours=(12, 16), radius=(0.15, 0.18), depth=(0, 1), width=(32, 40), **_tiny_rates),
-            dict(centres=64, neighbours=(12, 16), radius=(0.36, 0.4), depth=(0, 1), width=(64, 80), **_tiny_rates),
-            dict(centres=32, neighbours=(12, 16), radius=(0.6, 0.66), depth=(0, 1), width=(96, 112), **_tiny_rates),
-            dict(centres=16, neighbours=(12, 16), radius=(1.0, 1.2), depth=(0, 1), width=(128, 144), **_tiny_rates),
-        ],
+    seg=_space(
+        (16, 24),
+        (256, (12, 16), (0.15, 0.18), (0, 1), (32, 40)),
+        (64, (12, 16), (0.36, 0.4), (0, 1), (64, 80)),
+        (32, (12, 16), (0.6, 0.66), (0, 1), (96, 112)),
+        (16, (12, 16), (1.0, 1.2), (0, 1), (128, 144)),
     ),
-    det=dict(
-        stem=(16, 24),
-        stages=[
-            dict(centres=512, neighbours=(12, 16), radius=(0.25, 0.28), depth=(0, 1), width=(32, 40), **_tiny_rates),
-            dict(centres=256, neighbours=(12, 16), radius=(0.5, 0.55), depth=(0, 1), width=(64, 80), **_tiny_rates),
-            dict(centres=128, neighbours=(12, 16), radius=(0.8, 0.88), depth=(0, 1), width=(96, 112), **_tiny_rates),
-            dict(centres=64, neighbours=(12, 16), radius=(1.2, 1.36), depth=(0, 1), width=(128, 144), **_tiny_rates),
-        ],
+    det=_space(
+        (16, 24),
+        (512, (12, 16), (0.25, 0.28), (0, 1), (32, 40)),
+        (256, (12, 16), (0.5, 0.55), (0, 1), (64, 80)),
+        (128, (12, 16), (0.8, 0.88), (0, 1), (96, 112)),
+        (64, (12, 16), (1.2, 1.36), (0, 1), (128, 144)),
     ),
 )
