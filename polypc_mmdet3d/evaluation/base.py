@@ -13,7 +13,9 @@ class TaskMetric(BaseMetric):
     """`dataset_meta` holds the `classes`. Subclasses give `summarise`, and `compute_metrics` over its results."""
 
     primary: str
-    """The score that a search maximises, and that the S-Score adds up."""
+    """The score that the S-Score adds up."""
+    steadier: str | None = None
+    """What a search maximises in its place, if the primary score jumps on a small split."""
 
     def __init__(self, prefix: str) -> None:
         super().__init__(prefix=prefix)

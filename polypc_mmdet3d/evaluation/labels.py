@@ -31,15 +31,19 @@ class ClassificationMetric(TaskMetric):
 
 @METRICS.register_module()
 class SegmentationMetric(ClassificationMetric):
-    """Adds each class's IoU and their mean, `mIoU`. As in mmdet3d, a class counts if it is ever true or predicted."""
+    """Adds each class's IoU and their mean, `mIoU`. As in mmdet3d, a class counts if it is ever true or predicted.
 
-    primary = "mIoU"
+    One point wrongly given an absent class therefore costs a whole class's share. `mIoU_present` leaves those out.
+    """
+
+    primary, steadier = "mIoU", "mIoU_present"
 
     def compute_metrics(self, results: Sequence[np.ndarray]) -> dict[str, float]:
         right, true, predicted = np.sum(results, axis=0)
         union = true + predicted - right
         each = {f"IoU_{name}": right[label] / union[label] for label, name in enumerate(self.classes) if union[label]}
-        return {"mIoU": _mean_ratio(right, union), **super().compute_metrics(results), **each}
+        means = {"mIoU": _mean_ratio(right, union), "mIoU_present": _mean_ratio(right, union * (true > 0))}
+        return {**means, **super().compute_metrics(results), **each}
 
 
 def _mean_ratio(part: np.ndarray, whole: np.ndarray) -> float:

@@ -22,7 +22,7 @@ class Scorer:
     def __init__(self, model: PolyPC, task: Task, settings: Settings, split: str = "val") -> None:
         self.model, self.task, self.settings, self.split = model, task, settings, split
         self._metric = task.build_metric(split)
-        self.score_name: str = self._metric.primary
+        self.score_name: str = self._metric.steadier or self._metric.primary
 
     def calibrate(self, architecture: Architecture) -> None:
         self.model.calibrate(self._calibration, self.task.name, architecture)

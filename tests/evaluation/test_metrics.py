@@ -38,6 +38,11 @@ def test_segmentation_scores_match_stock(seed):
     )
 
 
+def test_an_absent_class_counts_in_miou_but_not_in_miou_present():
+    scores = score(SegmentationMetric, [Sample(NO_POINTS, torch.tensor([0, 0, 1, 1]))], torch.tensor([[0, 0, 1, 4]]))
+    assert [scores["t/mIoU"], scores["t/mIoU_present"]] == pytest.approx([1.5 / 3, 1.5 / 2])
+
+
 def detection_scenes(seed):
     random = np.random.default_rng(seed)
     samples, predictions = [], []
