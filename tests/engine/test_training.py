@@ -143,3 +143,14 @@ def test_a_launch_that_runs_out_of_memory_is_halved(tmp_path, monkeypatch, reduc
     room[0] = 0
     with pytest.raises(UserError, match=r"model\.tasks\.cls\.group_size"):
         runs.train(small_config(tmp_path / "full", options))
+
+
+def test_a_short_bf16_run_ends_where_the_fp32_one_does(tmp_path):
+    options = NO_VALIDATION | {"model.tasks.det": None, "train_cfg.max_iters": 40, "model.tasks.cls.group_size": 8}
+    exact, rounded = (
+        runs.train(small_config(tmp_path / precision, options | {"model.precision": precision}))
+        for precision in ("fp32", "bf16")
+    )
+    for key in ("cls/loss", "seg/loss"):
+        assert logged(rounded, key) != logged(exact, key)
+        assert sum(logged(rounded, key)[-10:]) == pytest.approx(sum(logged(exact, key)[-10:]), rel=0.15)
