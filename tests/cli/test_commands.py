@@ -27,7 +27,7 @@ def test_the_demo_learns_all_three_tasks(tmp_path, capsys):
     main(["demo", "--work-dir", str(tmp_path)])
     scores = metrics(tmp_path)
     assert scores["cls/OA"] >= 0.9 and scores["seg/mIoU"] >= 0.6 and scores["det/mAP_0.25"] >= 0.7
-    assert f"det/mAP_0.25  {scores['det/mAP_0.25']:.3f}" in capsys.readouterr().out
+    assert ["det/mAP_0.25", f"{scores['det/mAP_0.25']:.3f}"] in map(str.split, capsys.readouterr().out.splitlines())
     exported = polypc_mmdet3d.load(tmp_path / "model.safetensors")
     assert {task: each.to_dict() for task, each in exported.architectures.items()} == scores["architectures"]
 
