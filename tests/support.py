@@ -3,12 +3,10 @@
 import os
 from pathlib import Path
 
-import mmdet3d
 import numpy as np
 import pytest
 import torch
 from mmdet3d.registry import MODELS
-from mmengine import Config
 
 from polypc_mmdet3d.datasets.generated.rooms import SURFACES, make_room
 from polypc_mmdet3d.engine.config import load_config
@@ -32,10 +30,6 @@ def small_model(options=None):
         if ".norms." in name or name.endswith("conv.bias"):
             parameter.data.uniform_(0.3, 1)
     return model, build_tasks(config.model.tasks)
-
-
-def stock_config(name):
-    return Config.fromfile(Path(mmdet3d.__file__).parent / ".mim" / "configs" / name)
 
 
 def outside_path(variable):

@@ -12,6 +12,7 @@ from polypc_mmdet3d.models.polypc import learning_tasks
 from polypc_mmdet3d.search import results
 from polypc_mmdet3d.search.run import search
 from polypc_mmdet3d.search.settings import COSTS
+from polypc_mmdet3d.visualization.search import SEARCH_FOLDER
 
 
 def run(options: Namespace) -> None:
@@ -30,7 +31,7 @@ def run(options: Namespace) -> None:
 def search_and_report(config: Config) -> Path:
     """Return the searched checkpoint."""
     winners = search(config, partial(print, flush=True))
-    folder = Path(config.work_dir, results.FOLDER)
+    folder = Path(config.work_dir, SEARCH_FOLDER)
     if is_main_process():
         for task, each in winners.items():
             costs = f"{each.size.total:,} parameters, {each.flops:,} FLOPs"

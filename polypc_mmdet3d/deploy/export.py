@@ -34,8 +34,8 @@ def export(config: Config, path: Path, names: Sequence[str] = (), choice: Choice
     for name in names:
         calibrate(supernet, tasks[name], architectures[name], groups)
 
-    description = _describe(config.to_dict()["model"], supernet, names)
-    model = Model(json.loads(json.dumps(description)))
+    description = json.dumps(_describe(config.to_dict()["model"], supernet, names))
+    model = Model(json.loads(description))
     # A subnet's corner is the supernet's, cut to what is used, so every tensor is the start of the one of its name.
     whole = supernet.state_dict()
     cut = {
@@ -43,9 +43,7 @@ def export(config: Config, path: Path, names: Sequence[str] = (), choice: Choice
     }
     model.network.load_state_dict(cut)
     with atomic_path(path) as partial:
-        partial.write_bytes(
-            save({key: each.contiguous() for key, each in cut.items()}, {METADATA_KEY: json.dumps(description)})
-        )
+        partial.write_bytes(save({key: each.contiguous() for key, each in cut.items()}, {METADATA_KEY: description}))
     return model
 
 

@@ -53,7 +53,7 @@ def test(config: Config) -> dict[str, float]:
 def open_model(config: Config, for_training: bool = False) -> tuple[PolyPC, dict[str, Task]]:
     """Build the config's model and tasks, with the weights of `config.load_from` if it has one. Reads no data."""
     keep_freed_memory()
-    build_tasks(config.model.get("tasks", {}))
+    build_tasks(config.model.get("tasks", {}))  # Names a wrong key before the model trips over it.
     path = Path(config.load_from) if config.get("load_from") else None
     checkpoint = read_checkpoint(path) if path else None
     if checkpoint:  # A dumped config lists its tasks by name, but the optimiser's state follows their first order.

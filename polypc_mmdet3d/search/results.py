@@ -15,9 +15,9 @@ from polypc_mmdet3d.files import atomic_path, write_json
 from polypc_mmdet3d.models.sizes import Sizes
 from polypc_mmdet3d.models.space import Architecture, Space
 from polypc_mmdet3d.search.selection import Candidate, pareto_front
-from polypc_mmdet3d.visualization.search import SEARCH_FOLDER, SUBNETS_FILE, draw_fronts
+from polypc_mmdet3d.visualization.search import SUBNETS_FILE, draw_fronts
 
-FOLDER, CHECKPOINT, CONFIG = SEARCH_FOLDER, "searched.pth", "searched.py"
+CHECKPOINT, CONFIG = "searched.pth", "searched.py"
 Candidates = Mapping[str, Sequence[Candidate]]
 
 

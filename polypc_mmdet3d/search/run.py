@@ -20,6 +20,7 @@ from polypc_mmdet3d.search.selection import Candidate, best_first, best_together
 from polypc_mmdet3d.search.settings import Settings
 from polypc_mmdet3d.search.task_search import TaskSearch
 from polypc_mmdet3d.upstream.runner import start_process_group
+from polypc_mmdet3d.visualization.search import SEARCH_FOLDER
 
 _SECONDS_BETWEEN_REPORTS = 5
 
@@ -41,7 +42,7 @@ def search(config: Config, say: Callable[[str], None] = print) -> dict[str, Cand
             f"No subnets store {settings.total_params:,.10g} parameters or fewer. The least possible is {total:,}."
         )
 
-    folder = Path(config.work_dir, results.FOLDER)
+    folder = Path(config.work_dir, SEARCH_FOLDER)
     entries = config.to_dict()["model"]["tasks"]
     journal = Journal(folder / "journal.json", model, settings, {name: entries[name] for name in model.learning})
     start_process_group(config)

@@ -8,13 +8,13 @@ from mmdet3d.registry import DATASETS
 from mmdet3d.structures import DepthInstance3DBoxes
 from mmengine.registry import DefaultScope
 
+from benchmarks.recipes import stock_config
 from polypc_mmdet3d import ops
 from polypc_mmdet3d.cli import main
 from polypc_mmdet3d.datasets.s3dis import CLASSES, S3DISDetection, S3DISSegmentation
 from polypc_mmdet3d.datasets.shapes import ShapeDataset
 from polypc_mmdet3d.datasets.splits import choose_held_out
 from polypc_mmdet3d.datasets.sunrgbd import SUNRGBDDetection
-from tests.support import stock_config
 
 FLOOR = "Area_1/office_1/Annotations/floor_1.txt"
 READERS = {"modelnet40": ShapeDataset, "s3dis": S3DISSegmentation, "sunrgbd": SUNRGBDDetection}

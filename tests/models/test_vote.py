@@ -9,13 +9,14 @@ from mmdet3d.registry import MODELS
 from mmdet3d.structures import DepthInstance3DBoxes
 from mmengine.structures import InstanceData
 
+from benchmarks.recipes import stock_config
 from polypc_mmdet3d import ops
 from polypc_mmdet3d.engine.config import load_config
 from polypc_mmdet3d.errors import UserError
 from polypc_mmdet3d.models.layers import Context
 from polypc_mmdet3d.ops.backends import has_compiled_mmcv
 from polypc_mmdet3d.structures import NO_LABEL
-from tests.support import ROOT, assert_near, random_boxes, stock_config
+from tests.support import ROOT, assert_near, random_boxes
 
 pytestmark = pytest.mark.skipif(has_compiled_mmcv(), reason="a compiled mmcv has no point ops for a CPU")
 Seeds = namedtuple("Seeds", ["xyz", "features"])

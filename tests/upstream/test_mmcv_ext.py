@@ -6,9 +6,9 @@ from mmdet3d.structures import DepthInstance3DBoxes, Det3DDataSample, PointData
 from mmengine.registry import DefaultScope
 from mmengine.structures import InstanceData
 
+from benchmarks.recipes import stock_config
 from polypc_mmdet3d.ops import reference
 from polypc_mmdet3d.ops.backends import has_compiled_mmcv
-from tests.support import stock_config
 
 pytestmark = pytest.mark.skipif(has_compiled_mmcv(), reason="a compiled mmcv is left as it is")
 

@@ -11,8 +11,9 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
+from polypc_mmdet3d.ops.layers.rows import LANES
+
 intrinsic: Any = extending.intrinsic  # Its type hints keep the first argument, which callers do not pass.
-LANES = 16
 LLVM_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
