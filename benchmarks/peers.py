@@ -1,6 +1,6 @@
 """mmdet3d's VoteNet and PointNet++ segmenter, and a PointNet++ classifier of its layers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from benchmarks.measure import DEVICE, ON_GPU, Work
 from benchmarks.recipes import stock_config
-from polypc_mmdet3d.structures import Batch
+from polypc_mmdet3d.structures import Batch, Detections
 
 NAMES = {"cls": "PointNet++ classifier", "seg": "PointNet++ segmenter", "det": "VoteNet"}
 CONFIGS = {"seg": "pointnet2/pointnet2_ssg_2xb16-cosine-50e_s3dis-seg.py", "det": "votenet/votenet_8xb16_sunrgbd-3d.py"}
@@ -24,14 +24,19 @@ CONFIGS = {"seg": "pointnet2/pointnet2_ssg_2xb16-cosine-50e_s3dis-seg.py", "det"
 class Classifier(nn.Module):
     """PointNet++ with single-scale grouping."""
 
-    def __init__(self) -> None:
+    def __init__(
+        self, unit: int = 64, balls: Sequence[tuple] = ((512, 0.2, 32), (128, 0.4, 64)), dropout: float = 0.5
+    ) -> None:
+        """Widths are multiples of `unit`. `balls` has each local layer's centres, radius and neighbours."""
         super().__init__()
-        layers = [([3, 64, 64, 128], 512, 0.2, 32), ([128, 128, 128, 256], 128, 0.4, 64), ([256, 256, 512, 1024],)]
-        self.layers = nn.ModuleList(PointSAModule(*arguments) for arguments in layers)
+        one, two, four, eight, sixteen = (unit * 2**power for power in range(5))
+        widths = [3, one, one, two], [two, two, two, four], [four, four, eight, sixteen]
+        self.layers = nn.ModuleList(PointSAModule(mlp, *ball) for mlp, ball in zip(widths, [*balls, ()], strict=True))
         hidden = [
-            [nn.Linear(a, b), nn.BatchNorm1d(b), nn.ReLU(), nn.Dropout(0.5)] for a, b in ((1024, 512), (512, 256))
+            [nn.Linear(a, b), nn.BatchNorm1d(b), nn.ReLU(), nn.Dropout(dropout)]
+            for a, b in ((sixteen, eight), (eight, four))
         ]
-        self.head = nn.Sequential(*hidden[0], *hidden[1], nn.Linear(256, 40))
+        self.head = nn.Sequential(*hidden[0], *hidden[1], nn.Linear(four, 40))
 
     def forward(self, points: Tensor) -> Tensor:
         xyz, features = points[..., :3].contiguous(), points[..., 3:].mT.contiguous()
@@ -40,14 +45,31 @@ class Classifier(nn.Module):
         return self.head(features[..., 0])
 
 
+def loss_on(task: str, batch: Batch) -> Callable[[Any], Tensor]:
+    """Return a function from a peer to its loss."""
+    if task == "cls":
+        return lambda model: nn.functional.cross_entropy(model(batch.points), batch.labels[:, 0], label_smoothing=0.2)
+    samples = _samples(task, batch)
+    return lambda model: model.parse_losses(model({"points": list(batch.points)}, samples, mode="loss"))[0]
+
+
+def predict(task: str, model: Any, points: Tensor) -> Any:
+    """Return what a Poly-PC subnet would."""
+    if task != "det":
+        return (model(points) if task == "cls" else model.encode_decode(points, [{}] * len(points)).mT).softmax(-1)
+    samples = [Det3DDataSample(metainfo={"box_type_3d": DepthInstance3DBoxes}) for _ in points]
+    found = (each.pred_instances_3d.cpu() for each in model.predict({"points": list(points)}, samples))
+    return [Detections(each.bboxes_3d.tensor, each.scores_3d, each.labels_3d) for each in found]
+
+
+def build(settings: Mapping[str, Any]) -> nn.Module:
+    with DefaultScope.overwrite_default_scope("mmdet3d"):
+        return MODELS.build(settings)
+
+
 def training_steps(task: str, batch: Batch) -> dict[str, Work]:
     """Forward, loss, backward and AdamW, under each setting."""
-    samples = _samples(task, batch)
-
-    def loss(model: Any) -> Tensor:
-        if task == "cls":
-            return nn.functional.cross_entropy(model(batch.points), batch.labels[:, 0])
-        return model.parse_losses(model({"points": list(batch.points)}, samples, mode="loss"))[0]
+    loss = loss_on(task, batch)
 
     def step(model: nn.Module, autocast: torch.autocast) -> Work:
         optimiser = torch.optim.AdamW(model.parameters(), fused=True)
@@ -66,26 +88,22 @@ def training_steps(task: str, batch: Batch) -> dict[str, Work]:
 
 def predictions(task: str, points: Tensor) -> dict[str, Work]:
     """With norms folded into the convolutions, and NMS for detection."""
-    samples = [Det3DDataSample(metainfo={"box_type_3d": DepthInstance3DBoxes}) for _ in points]
 
-    def predict(model: Any, autocast: torch.autocast) -> Work:
+    def folded(model: Any, autocast: torch.autocast) -> Work:
         model = fuse_conv_bn(model.eval())
 
         @torch.no_grad()
         def work() -> object:
             with autocast:
-                if task == "det":
-                    return model.predict({"points": list(points)}, samples)
-                return model(points) if task == "cls" else model.encode_decode(points, [{}] * len(points))
+                return predict(task, model, points)
 
         return work
 
-    return _settings(task, predict)
+    return _settings(task, folded)
 
 
 def _settings(task: str, make: Callable[[Any, torch.autocast], Work]) -> dict[str, Work]:
-    with DefaultScope.overwrite_default_scope("mmdet3d"):
-        model = (Classifier() if task == "cls" else MODELS.build(stock_config(CONFIGS[task]).model)).to(DEVICE)
+    model = (Classifier() if task == "cls" else build(stock_config(CONFIGS[task]).model)).to(DEVICE)
     half = torch.float16 if ON_GPU else torch.bfloat16
     return {
         f"{precision}{name}": make(

@@ -35,9 +35,12 @@ def instance_boxes(xyz: np.ndarray, instances: np.ndarray, labels: np.ndarray) -
 
 
 class _Rooms:
-    """The rooms of one split, listed by mmdet3d's data set. Every area that is present, bar the test area, trains."""
+    """The rooms of one split, listed by mmdet3d's data set. Every area that is present, bar the test area, trains.
 
-    def __init__(self, data_root: str, split: str, test_area: int) -> None:
+    With a `val_area`, that whole area is held out in place of the recorded rooms.
+    """
+
+    def __init__(self, data_root: str, split: str, test_area: int, val_area: int | None) -> None:
         root = prepared_folder(data_root, *_PREFIXES.values(), *([info_file(test_area)] if split == "test" else []))
         files = [path.name for path in sorted(root.glob(info_file("*")))]
         files = [name for name in files if (name == info_file(test_area)) == (split == "test")]
@@ -46,6 +49,8 @@ class _Rooms:
         stock = S3DISSegDataset(str(root), files, dict(classes=CLASSES), _PREFIXES, test_mode=True)
         infos = {Path(info["lidar_path"]).stem: info for info in stock.data_list}
         names = in_split(root, room_strata(infos), split)
+        if val_area and split in ("train", "val"):
+            names = {name for name in infos if name.startswith(f"Area_{val_area}_") == (split == "val")}
         self.infos = [info for name, info in infos.items() if name in names]
         self.rooms = [
             StoredCloud(Path(info["lidar_path"]), Path(info["pts_semantic_mask_path"])) for info in self.infos
@@ -59,8 +64,8 @@ class _Rooms:
 class S3DISSegmentation(_Rooms):
     """Whole rooms with a label for each point."""
 
-    def __init__(self, data_root: str, split: str, test_area: int = TEST_AREA) -> None:
-        super().__init__(data_root, split, test_area)
+    def __init__(self, data_root: str, split: str, test_area: int = TEST_AREA, val_area: int | None = None) -> None:
+        super().__init__(data_root, split, test_area, val_area)
         self.metainfo = {"classes": CLASSES}
 
     def __getitem__(self, index: int) -> Cloud:
@@ -83,10 +88,11 @@ class S3DISDetection(_Rooms):
         split: str,
         classes: Sequence[str] = ("table", "chair", "bookcase", "door"),
         test_area: int = TEST_AREA,
+        val_area: int | None = None,
     ) -> None:
         for name in classes:
             check_choice(name, "dataset.classes", CLASSES)
-        super().__init__(data_root, split, test_area)
+        super().__init__(data_root, split, test_area, val_area)
         self.metainfo = {"classes": tuple(classes)}
         self._boxed: dict[int, Cloud] = {}
 

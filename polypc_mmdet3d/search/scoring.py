@@ -29,6 +29,9 @@ class Scorer:
 
     def score(self, architecture: Architecture) -> float:
         self.calibrate(architecture)
+        return self.score_as_calibrated(architecture)
+
+    def score_as_calibrated(self, architecture: Architecture) -> float:
         subnet, held = self.model.subnet(self.task.name, architecture), 0
         summaries: list[Any] = []
         for samples, launches in self._batches:

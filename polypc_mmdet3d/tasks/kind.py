@@ -22,7 +22,7 @@ class TaskKind(ABC):
 
     channels: int
     least_group_size = 1
-    needs_colour = False
+    reads_colour = needs_colour = False
 
     def __init__(self, num_points: int) -> None:
         check_count(num_points, "kind.num_points")

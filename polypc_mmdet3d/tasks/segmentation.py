@@ -31,11 +31,11 @@ class Segmentation(TaskKind):
 
     Blocks are `block_size` metres wide in training and prediction alike; prediction places one every `stride` metres.
     Points labelled `ignore_index` are neither learnt nor scored. `least_points` replaces mmdet3d's test for a block
-    worth training on, which asks for a dense scan.
+    worth training on, which asks for a dense scan. Training blanks the colour of the share `colour_drop` of its
+    blocks. Above 0, the model also takes scans with no colour; at 1, it never looks at colour.
     """
 
     channels = 9
-    needs_colour = True
 
     def __init__(
         self,
@@ -44,12 +44,16 @@ class Segmentation(TaskKind):
         stride: float = 0.7,
         ignore_index: int = NO_LABEL,
         least_points: int | None = None,
+        colour_drop: float = 0.0,
     ) -> None:
         super().__init__(num_points)
         if not 0 < stride <= block_size or block_size <= 2 * MARGIN:
             raise UserError(f"'kind.block_size' must be above 0.4 and at least 'kind.stride', but is {block_size}.")
+        if not 0 <= colour_drop <= 1:
+            raise UserError(f"'kind.colour_drop' must be from 0 to 1, but is {colour_drop}.")
         self.block_size, self.stride, self.ignore_index = block_size, stride, ignore_index
-        self.least_points = least_points
+        self.least_points, self.colour_drop = least_points, colour_drop
+        self.reads_colour, self.needs_colour = colour_drop < 1, colour_drop == 0
 
     def sample(self, cloud: Cloud, augment: Augment | None) -> Sample:
         if augment:
@@ -60,6 +64,8 @@ class Segmentation(TaskKind):
                 {"points": DepthPoints(points, self.channels, {"color": [3, 4, 5]}), "pts_semantic_mask": labels}
             )
             points, labels = results["points"].tensor.numpy(), results["pts_semantic_mask"]
+            if self.colour_drop and np.random.random() < self.colour_drop:
+                points[:, 3:6] = 0
         else:
             points, labels = self._inputs(cloud, np.arange(len(cloud.points), dtype=np.int32)), cloud.labels
         return Sample(
@@ -83,7 +89,8 @@ class Segmentation(TaskKind):
 
     def _inputs(self, cloud: Cloud, rows: np.ndarray) -> np.ndarray:
         xyz = moved_rows(cloud.points, rows, cloud.origin)
-        colour = cloud.points.take(rows, 0)[:, 3:] / np.float32(255)
+        coloured = self.reads_colour and cloud.points.shape[1] > 3
+        colour = cloud.points.take(rows, 0)[:, 3:] / np.float32(255) if coloured else np.zeros_like(xyz)
         return np.hstack([xyz, colour, within_bounds(xyz, cloud.bounds - cloud.origin)], dtype=np.float32)
 
     def launches(self, clouds: Sequence[Tensor], batch_size: int) -> Iterator[tuple[Tensor, Any]]:
