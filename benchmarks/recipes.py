@@ -9,8 +9,7 @@ import mmdet3d
 import numpy as np
 from mmengine.config import Config
 
-from polypc_mmdet3d.cli.options import shipped_config
-from polypc_mmdet3d.engine.config import load_config
+from polypc_mmdet3d.engine.config import load_config, shipped_config
 from polypc_mmdet3d.tasks.task import Task
 
 FOLDERS = {"cls": "modelnet40", "seg": "s3dis", "det": "sunrgbd"}

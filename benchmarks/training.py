@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.measure import ON_GPU, Report, summary
 from benchmarks.recipes import FOLDERS, GROUP_SIZES, SCRATCH, densified_rooms
-from polypc_mmdet3d.cli.options import shipped_config
+from polypc_mmdet3d.engine.config import shipped_config
 
 
 def run(report: Report, data: Path, repeats: int) -> None:

@@ -7,7 +7,7 @@ model = dict(
     tasks=dict(
         cls=dict(augment=_base_._short_augment.cls),
         seg=dict(augment=_base_._short_augment.seg, batch_size=48),
-        det=dict(dataset=_boxes.dataset, head=_boxes.head, batch_size=8),
+        det=dict(kind=dict(tile_size=5.0), dataset=_boxes.dataset, head=_boxes.head, batch_size=8),
     )
 )
 train_cfg = dict(max_iters=3000, val_interval=3000)

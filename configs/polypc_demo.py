@@ -13,7 +13,7 @@ model = dict(
             head=dict(num_classes=4, pool_channels=(96,), channels=(48,)),
         ),
         seg=dict(
-            kind=dict(num_points=512, block_size=2.0, stride=1.0, ignore_index=-1, least_points=64),
+            kind=dict(num_points=512, block_size=2.0, stride=1.0, ignore_index=-1, least_points=64, colour_drop=0.3),
             dataset=dict(_delete_=True, type="GeneratedRooms", labels="points"),
             batch_size=8,
             group_size=8,

@@ -22,7 +22,7 @@ model = dict(
             head=dict(fp_channels=((96,), (96,), (64,), (64,)), channels=48, dropout=0.0),
         ),
         det=dict(
-            kind=dict(num_points=4096),
+            kind=dict(num_points=4096, tile_size=5.0),
             dataset=_boxes.dataset,
             batch_size=8,
             group_size=8,

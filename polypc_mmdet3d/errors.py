@@ -9,6 +9,11 @@ class UserError(Exception):
     """Names the file or key, the cause and the fix. The command prints it without a traceback and exits 2."""
 
 
+def printable(text: object) -> str:
+    """Spell out control characters, with which a name from a file could drive a terminal."""
+    return "".join(each if each.isprintable() or each == "\n" else repr(each)[1:-1] for each in str(text))
+
+
 def suggestion(found: str, known: Collection[str]) -> str:
     close = difflib.get_close_matches(found, list(known), n=1)
     return f"Did you mean '{close[0]}'?" if close else f"Expected one of: {', '.join(sorted(known))}."

@@ -2,6 +2,7 @@
 
 import polypc_mmdet3d.datasets.generated.datasets
 import polypc_mmdet3d.datasets.s3dis
+import polypc_mmdet3d.datasets.scenes
 import polypc_mmdet3d.datasets.shapes
 import polypc_mmdet3d.datasets.sunrgbd
 import polypc_mmdet3d.datasets.transforms
@@ -9,6 +10,7 @@ import polypc_mmdet3d.engine.balance_baselines
 import polypc_mmdet3d.engine.checkpoints
 import polypc_mmdet3d.engine.optim_wrapper
 import polypc_mmdet3d.engine.optimizer
+import polypc_mmdet3d.engine.picture_hook
 import polypc_mmdet3d.engine.score_loops
 import polypc_mmdet3d.engine.tgb_hook
 import polypc_mmdet3d.engine.train_loop

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
@@ -28,6 +29,30 @@ class Detections(NamedTuple):
     boxes: Tensor
     scores: Tensor
     labels: Tensor
+
+
+class ShapeLabel(NamedTuple):
+    label: int
+    scores: np.ndarray
+
+
+class PointLabels(NamedTuple):
+    labels: np.ndarray
+
+
+class FoundBoxes(NamedTuple):
+    """Best first."""
+
+    boxes: np.ndarray
+    scores: np.ndarray
+    labels: np.ndarray
+
+    def above(self, score: float) -> "FoundBoxes":
+        return FoundBoxes(*(values[self.scores >= score] for values in self))
+
+
+Answer = ShapeLabel | PointLabels | FoundBoxes
+"""What a user gets for one cloud. Writers and pictures know these three."""
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,8 @@ from mmengine.config import Config
 
 from benchmarks.accuracy import peers
 from benchmarks.recipes import SCRATCH
-from polypc_mmdet3d.cli.options import shipped_config
 from polypc_mmdet3d.engine import runs
-from polypc_mmdet3d.engine.config import load_config
+from polypc_mmdet3d.engine.config import load_config, shipped_config
 from polypc_mmdet3d.models.sizes import Sizes
 from polypc_mmdet3d.models.space import Architecture, Space
 from polypc_mmdet3d.search.run import search
@@ -45,7 +44,9 @@ def measure(run: str, config: Config, shrunk: bool, splits: tuple[str, ...], sea
     tasks = build_tasks(config.model.tasks)
     if run.startswith("peers"):
         models = {name: peers.train(task, config, shrunk, run != "peers") for name, task in tasks.items()}
-        scores = {f"{split}/{name}": peers.score(models[name], tasks[name], split) for split in splits for name in tasks}
+        scores = {
+            f"{split}/{name}": peers.score(models[name], tasks[name], split) for split in splits for name in tasks
+        }
         return {"own": {"parameters": sum(p.numel() for each in models.values() for p in each.parameters()), **scores}}
     if run != "alone":
         return _train_and_score(config, tasks, splits, searches)

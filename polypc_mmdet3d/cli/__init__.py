@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Sequence
 
 from polypc_mmdet3d.cli.parser import build_parser
-from polypc_mmdet3d.errors import UserError
+from polypc_mmdet3d.errors import UserError, printable
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -16,7 +16,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         importlib.import_module(f"polypc_mmdet3d.cli.{options.command}").run(options)
     except (UserError, OSError) as error:
-        print(f"polypc {options.command}: error: {error}", file=sys.stderr)
+        print(f"polypc {options.command}: error: {printable(error)}", file=sys.stderr)
         sys.exit(2)
     except KeyboardInterrupt:
         print(f"\npolypc {options.command}: stopped.", file=sys.stderr)

@@ -18,17 +18,36 @@ def build_parser() -> ArgumentParser:
     def command(name: str, summary: str) -> ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary)
 
-    demo = command("demo", "Train, search, export and test all three tasks on generated data.")
+    demo = command("demo", "Train, search, export, test and predict, for all three tasks, on generated data.")
     demo.add_argument("--work-dir", default="work_dirs/demo", help="for logs, checkpoints and scores (%(default)s)")
     _add_config_options(demo)
 
-    prepare = command("prepare", "Convert downloaded data sets into the folders that training reads.")
+    predict = command("predict", "Predict on scans, and write a JSON, a labelled cloud, a picture and a page for each.")
+    predict.add_argument("model", type=Path, help="a model.safetensors file")
+    predict.add_argument("files", type=Path, nargs="+", metavar="FILE", help="a point cloud or mesh, or a folder")
+    predict.add_argument("--task", dest="tasks", nargs="+", action="extend", default=[], metavar="TASK", help="(all)")
+    predict.add_argument("--out", type=Path, default=Path("predictions"), help="gets a folder for each (%(default)s)")
+    _add_scan_options(predict)
+    _add_threshold(predict)
+    predict.add_argument("--every-point", action="store_true", help="do not thin a dense scan before labelling it")
+    predict.add_argument("--device", help="such as cpu or cuda:1 (a GPU if there is one)")
+
+    prepare = command("prepare", "Convert downloaded data sets, or your own, into the folders that training reads.")
     prepare.add_argument("source", type=Path, nargs="+", help="a data set's folder, or a folder of them")
     prepare.add_argument("--out", type=Path, default=Path("data"), help="gets a folder for each data set (%(default)s)")
     prepare.add_argument(
         "--held-out", type=_share, default=0.1, help="share of training data to validate on (%(default)s)"
     )
     prepare.add_argument("--seed", type=int, default=0, help="chooses the held-out items (%(default)s)")
+    prepare.add_argument("--name", help="of the prepared folder, and of your own task")
+    prepare.add_argument("--variant", help="of ScanObjectNN (PB_T50_RS), or of raw SUN RGB-D's labels (v2)")
+    prepare.add_argument("--kind", choices=["shapes", "labels", "boxes"], help="of your own task, if it is not clear")
+    prepare.add_argument("--workers", type=int, help="processes (one for each core)")
+    prepare.add_argument("--skip-unreadable", action="store_true", help="leave out the items that cannot be read")
+    prepare.add_argument(
+        "--add-to", nargs=2, metavar=("CONFIG", "CHECKPOINT"), help="add your own task to this trained model"
+    )
+    _add_scan_options(prepare)
 
     train = command("train", "Train a supernet on all tasks of a config.")
     _add_run_arguments(train)
@@ -41,6 +60,9 @@ def build_parser() -> ArgumentParser:
     test = command("test", "Score a checkpoint on each task's test set.")
     _add_run_arguments(test)
     test.add_argument("checkpoint", help="an iter_N.pth or searched.pth file")
+    test.add_argument("--show-dir", help="write pictures and pages of test items here")
+    test.add_argument("--show-count", type=int, default=12, help="items of each task to draw (%(default)s)")
+    _add_threshold(test)
 
     search = command("search", "Search a trained supernet for each task's best subnet. Run again, it resumes.")
     _add_run_arguments(search, scores=False)
@@ -72,7 +94,7 @@ def build_parser() -> ArgumentParser:
 
 
 def _add_run_arguments(parser: ArgumentParser, scores: bool = True, ranks: bool = True) -> None:
-    parser.add_argument("config", help="a config file")
+    parser.add_argument("config", help="a config file, or the name of a shipped one, such as polypc_tiny")
     parser.add_argument("--work-dir", help="for everything that is written (work_dirs/CONFIG_NAME)")
     if scores:
         parser.add_argument(
@@ -85,6 +107,19 @@ def _add_run_arguments(parser: ArgumentParser, scores: bool = True, ranks: bool 
         "--launcher", choices=["none", "pytorch", "slurm"], default="none", help="what started the ranks"
     )
     parser.add_argument("--local-rank", "--local_rank", type=int, help="set by older launchers; LOCAL_RANK is read")
+
+
+def _add_scan_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--up", type=str.lower, metavar="AXIS", help="x, y or z, or as --up=-y if it points down (z)")
+    parser.add_argument("--units", type=str.lower, help="m, dm, cm, mm, in or ft (m)")
+    parser.add_argument(
+        "--colour-range", "--color-range", type=float, metavar="N", help="full brightness (1, 255 or 65535, as fits)"
+    )
+    parser.add_argument("--columns", metavar="NAMES", help="of a text, .npy or .bin file, as in x,y,z,intensity,r,g,b")
+
+
+def _add_threshold(parser: ArgumentParser) -> None:
+    parser.add_argument("--score-thr", type=float, default=0.3, help="leaves out boxes that score less (%(default)s)")
 
 
 def _add_config_options(parser: ArgumentParser) -> None:

@@ -1,5 +1,6 @@
 """Printing scores and sizes."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from mmengine.dist import master_only
 
 from polypc_mmdet3d.deploy.model import Model
 from polypc_mmdet3d.engine.score_loops import METRICS_FILE
+from polypc_mmdet3d.errors import printable
 from polypc_mmdet3d.models.sizes import Sizes
 
 
@@ -14,8 +16,11 @@ from polypc_mmdet3d.models.sizes import Sizes
 def print_scores(title: str, scores: Mapping[str, float], work_dir: str) -> None:
     """Leave the scores of single classes to the file."""
     shown = {key: score for key, score in scores.items() if not key.partition("/")[2].startswith(("IoU_", "AP_"))}
-    width = max(map(len, shown))
-    print(f"\n{title}", *(f"  {key:<{width}}  {score:.3f}" for key, score in shown.items()), sep="\n")
+    width, stored = max(map(len, shown)), json.loads(Path(work_dir, METRICS_FILE).read_text())
+    print(f"\n{title}")
+    for key, score in shown.items():
+        variant = stored.get(f"{key.partition('/')[0]}/variant")
+        print(f"  {key:<{width}}  {score:.3f}" + (f"  on {printable(variant)}" if variant else ""))
     print(f"All scores, and the architectures scored, are in {Path(work_dir, METRICS_FILE)}")
 
 

@@ -41,6 +41,11 @@ class FloorPlan:
         )
         return np.resize(rows, count), full
 
+    def rows_within(self, points: np.ndarray, axis: np.ndarray, size: float) -> np.ndarray:
+        """Return every row of the block round `axis`."""
+        candidates = _near(self._order, self._starts, self._bounds[0], self._scale, self._cells, axis, size / 2)
+        return _inside(points, candidates, axis, size / 2)
+
 
 @helper
 def _draw(available: int, uniform: np.ndarray) -> np.ndarray:
@@ -77,6 +82,15 @@ def _near(
             total -= 1
             found[total] = row
     return found
+
+
+@helper
+def _inside(points: np.ndarray, rows: np.ndarray, axis: np.ndarray, reach: float) -> np.ndarray:
+    count = 0
+    for row in rows:
+        rows[count] = row
+        count += max(abs(points[row, 0] - axis[0]), abs(points[row, 1] - axis[1])) <= reach
+    return rows[:count]
 
 
 @helper

@@ -1,5 +1,6 @@
 """What a data set gives for each item."""
 
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -60,6 +61,11 @@ class StoredCloud(Cloud):
         if len(labels) != len(self.points):
             raise UserError(f"'{self._given_labels}' does not hold one label for each point. Prepare the data again.")
         return labels
+
+
+def repeats_by_size(sizes: Sequence[int]) -> np.ndarray:
+    """As in mmdet3d, segmentation draws a scene in proportion to its points."""
+    return np.ceil(100 * np.array(sizes) / np.mean(sizes)).astype(int)
 
 
 @lru_cache(maxsize=640)  # Each holds a file open. This is enough for all of S3DIS, within the usual limit of 1,024.

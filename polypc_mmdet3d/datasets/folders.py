@@ -1,8 +1,12 @@
-"""Checking that prepared data is where a config says."""
+"""Prepared folders: checking that one is where a config says, and the record of how it was made."""
 
 from pathlib import Path
+from typing import Any
 
 from polypc_mmdet3d.errors import UserError
+from polypc_mmdet3d.files import read_versioned, write_json
+
+_RECORD, _VERSION = "prepared.json", 1
 
 
 def prepared_folder(data_root: str, *needed: str) -> Path:
@@ -14,3 +18,12 @@ def prepared_folder(data_root: str, *needed: str) -> Path:
         if not (root / name).exists():
             raise UserError(f"The data folder '{root}' has no '{name}'. {fix}")
     return root
+
+
+def read_record(root: Path) -> dict[str, Any]:
+    """Empty for a folder that other tools prepared."""
+    return read_versioned(root / _RECORD, _VERSION) if (root / _RECORD).exists() else {}
+
+
+def write_record(root: Path, record: dict[str, Any]) -> None:
+    write_json(root / _RECORD, {"format_version": _VERSION, **record})

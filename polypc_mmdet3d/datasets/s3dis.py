@@ -7,7 +7,7 @@ import numpy as np
 from mmdet3d.datasets import S3DISSegDataset
 from mmdet3d.registry import DATASETS
 
-from polypc_mmdet3d.datasets.cloud import Cloud, StoredCloud
+from polypc_mmdet3d.datasets.cloud import Cloud, StoredCloud, repeats_by_size
 from polypc_mmdet3d.datasets.folders import prepared_folder
 from polypc_mmdet3d.datasets.splits import in_split
 from polypc_mmdet3d.errors import UserError, check_choice
@@ -73,9 +73,7 @@ class S3DISSegmentation(_Rooms):
 
     @property
     def repeats(self) -> np.ndarray:
-        """As in mmdet3d, training draws a room in proportion to its points."""
-        sizes = np.array([len(room.points) for room in self.rooms])
-        return np.ceil(100 * sizes / sizes.mean()).astype(int)
+        return repeats_by_size([len(room.points) for room in self.rooms])
 
 
 @DATASETS.register_module()

@@ -1,6 +1,5 @@
 """Shapes with one label each. mmdet3d has no layout for these, so this one is ours."""
 
-import json
 from functools import cached_property
 from typing import Any
 
@@ -8,9 +7,9 @@ import numpy as np
 from mmdet3d.registry import DATASETS
 
 from polypc_mmdet3d.datasets.cloud import Cloud
-from polypc_mmdet3d.datasets.folders import prepared_folder
+from polypc_mmdet3d.datasets.folders import prepared_folder, read_record
 from polypc_mmdet3d.datasets.splits import in_split
-from polypc_mmdet3d.files import check_version
+from polypc_mmdet3d.files import read_versioned
 
 INDEX, POINTS = "shapes.json", "points.npy"
 VERSION = 1
@@ -18,13 +17,15 @@ VERSION = 1
 
 @DATASETS.register_module()
 class ShapeDataset:
-    """Reads a folder that `polypc prepare` made from one folder for each class."""
+    """Reads the shapes that `polypc prepare` stored."""
 
     def __init__(self, data_root: str, split: str) -> None:
         self.root = prepared_folder(data_root, INDEX, POINTS)
-        index = json.loads((self.root / INDEX).read_text())
-        check_version(index["format_version"], VERSION, self.root / INDEX)
-        self.metainfo = {"classes": tuple(index["classes"])}
+        index = read_versioned(self.root / INDEX, VERSION)
+        self.metainfo: dict[str, Any] = {
+            "classes": tuple(index["classes"]),
+            "variant": read_record(self.root).get("variant"),
+        }
         shapes = index["test" if split == "test" else "train"]
         names = in_split(self.root, shape_strata(shapes), split)
         self.shapes = [shape for shape in shapes if shape["name"] in names]

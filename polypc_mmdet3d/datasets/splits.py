@@ -1,11 +1,10 @@
 """The part of a training set that is held out for validation."""
 
-import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from polypc_mmdet3d.errors import check_choice
-from polypc_mmdet3d.files import check_version, write_json
+from polypc_mmdet3d.files import read_versioned, write_json
 from polypc_mmdet3d.seeding import derive_seed
 
 SPLITS = ("train", "val", "trainval", "test")
@@ -24,8 +23,8 @@ def choose_held_out(strata: Mapping[str, str], share: float = DEFAULT_SHARE, see
     return sorted(ordered[place * len(ordered) // count] for place in range(count))
 
 
-def record_held_out(root: Path, strata: Mapping[str, str], share: float, seed: int) -> list[str]:
-    names = choose_held_out(strata, share, seed)
+def record_held_out(root: Path, strata: Mapping[str, str], share: float, seed: int, given: Sequence[str]) -> list[str]:
+    names = sorted(given) or choose_held_out(strata, share, seed)
     write_json(root / RECORD, {"format_version": _VERSION, "share": share, "seed": seed, "names": names})
     return names
 
@@ -39,9 +38,7 @@ def in_split(root: Path, strata: Mapping[str, str], split: str) -> set[str]:
     if split in ("trainval", "test"):
         return set(strata)
     if (root / RECORD).exists():
-        record = json.loads((root / RECORD).read_text())
-        check_version(record["format_version"], _VERSION, root / RECORD)
-        held_out = set(record["names"])
+        held_out = set(read_versioned(root / RECORD, _VERSION)["names"])
     else:
         held_out = set(choose_held_out(strata))
     return {name for name in strata if (name in held_out) == (split == "val")}

@@ -8,7 +8,7 @@ from mmdet3d.datasets import SUNRGBDDataset
 from mmdet3d.registry import DATASETS
 
 from polypc_mmdet3d.datasets.cloud import Cloud, StoredCloud
-from polypc_mmdet3d.datasets.folders import prepared_folder
+from polypc_mmdet3d.datasets.folders import prepared_folder, read_record
 from polypc_mmdet3d.datasets.splits import in_split
 
 CLASSES: tuple[str, ...] = SUNRGBDDataset.METAINFO["classes"]
@@ -34,7 +34,7 @@ class SUNRGBDDetection:
     def __init__(self, data_root: str, split: str) -> None:
         infos = info_file("val" if split == "test" else "train")
         root = prepared_folder(data_root, infos, "points")
-        self.metainfo = {"classes": CLASSES}
+        self.metainfo = {"classes": CLASSES, "variant": read_record(root).get("variant")}
         stock = SUNRGBDDataset(
             str(root), infos, modality=dict(use_lidar=True), filter_empty_gt=False, serialize_data=False
         )

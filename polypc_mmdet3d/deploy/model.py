@@ -2,29 +2,30 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from mmdet3d.registry import MODELS, TASK_UTILS
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 import polypc_mmdet3d.plugin  # noqa: F401
-from polypc_mmdet3d.datasets.cloud import Cloud
+from polypc_mmdet3d.deploy.scans import PlacedScan
 from polypc_mmdet3d.errors import UserError, check_choice
 from polypc_mmdet3d.files import check_version
+from polypc_mmdet3d.io.frame import Frame
+from polypc_mmdet3d.io.reading import name_of, read_cloud
 from polypc_mmdet3d.machine import default_device
 from polypc_mmdet3d.models.heads.base import Head
 from polypc_mmdet3d.models.polypc import PolyPC
 from polypc_mmdet3d.seeding import seeded_numpy
+from polypc_mmdet3d.structures import Answer
 from polypc_mmdet3d.tasks.kind import Network, TaskKind
 
 VERSION, METADATA_KEY = 1, "polypc"
-_BLOCKS_AT_ONCE = 8
 _TYPES = {
     *("ResSABackbone", "BatchedVoteHead", "PartialBinBasedBBoxCoder", "PointSAModule", "Conv1d", "BN1d"),
     *("ChamferDistance", "mmdet.CrossEntropyLoss", "mmdet.SmoothL1Loss"),
@@ -56,25 +57,32 @@ class Model:
             self._subnets[key] = self.network.subnet(task, self.architectures[task])
         return self._subnets[key](points)
 
-    def predict(self, cloud: np.ndarray, task: str) -> Any:
-        """Predict on (N, 3) xyz, z up and in metres, or (N, 6) with colour from 0 to 1.
+    def predict(
+        self,
+        cloud: Any,
+        task: str | None = None,
+        *,
+        up: str | None = None,
+        units: str | None = None,
+        colour_range: float | None = None,
+        columns: str | Sequence[str] | None = None,
+        every_point: bool = False,
+    ) -> Any:
+        """Predict on a file, or on an (N, 3) or (N, 6) array. The options are those of `polypc predict`.
 
         Returns `.label` and `.scores` for a shape, `.labels` (N,) for a segmentation, and `.boxes`, `.scores` and
-        `.labels` for a detection.
+        `.labels` for a detection, in the cloud's own frame, units and order. A model of one task needs no `task`.
         """
+        task = self.tasks[0] if task is None and len(self.tasks) == 1 else str(task)
         check_choice(task, "task", self.tasks)
-        points = np.array(cloud, np.float64)
-        if points.ndim != 2 or points.shape[1] not in (3, 6) or not len(points) or not np.isfinite(points).all():
-            raise UserError(f"A cloud must be finite numbers of shape (N, 3) or (N, 6), but has shape {points.shape}.")
-        if self.kinds[task].needs_colour and not (
-            points.shape[1] == 6 and 0 <= points[:, 3:].min() <= points[:, 3:].max() <= 1
-        ):
-            raise UserError(f"The task '{task}' needs colour. Give (N, 6), with the last three columns from 0 to 1.")
-        points[:, 3:] *= 255
+        placed = PlacedScan(read_cloud(cloud, colour_range, columns), Frame(up, units), name_of(cloud))
+        placed.check(self.kinds[task], task)
+        return placed.to_user(self.answer(placed, task, every_point))
+
+    def answer(self, placed: PlacedScan, task: str, every_point: bool = False) -> Answer:
+        """Return the answer for `placed.cloud`, unchecked and in the project's frame."""
         with seeded_numpy("predict"):
-            return self.kinds[task].answer(
-                partial(self, task=task), Cloud(points, np.zeros(0, np.int64)), _BLOCKS_AT_ONCE
-            )
+            return self.kinds[task].answer(partial(self, task=task), placed.cloud, every_point)
 
 
 def load_model(path: str | os.PathLike[str], device: str | torch.device | None = None) -> Model:
@@ -88,7 +96,10 @@ def load_model(path: str | os.PathLike[str], device: str | torch.device | None =
             model.network.load_state_dict({key: stored.get_tensor(key) for key in stored.keys()})  # noqa: SIM118
     except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise UserError(f"'{path}' is cut short, damaged or not a Poly-PC model. Export it again.") from error
-    model.network.to(device or default_device())
+    try:
+        model.network.to(device or default_device())
+    except (RuntimeError, AssertionError) as error:
+        raise UserError(f"The device '{device}' cannot be used: {error}") from error
     return model
 
 

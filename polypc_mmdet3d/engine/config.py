@@ -29,9 +29,20 @@ _REGISTRIES = [
 _READ_BY_BUILDERS = ("type", "_scope_", "constructor", "priority")
 
 
+def shipped_config(name: str) -> Path:
+    """An installed package holds the configs in `.mim`; a checkout has them beside it."""
+    package = Path(__file__).parents[1]
+    return (package / ".mim" if (package / ".mim").is_dir() else package.parent) / "configs" / name
+
+
+def find_config(given: str | Path) -> str | Path:
+    """A name such as `polypc_tiny` stands for the shipped config."""
+    return next((path for path in shipped_config("").rglob("polypc_*.py") if path.stem == str(given)), given)
+
+
 def read_config_file(path: str | Path) -> Config:
     if not Path(path).is_file():
-        raise UserError(f"The config '{path}' does not exist. Give a file such as configs/polypc_tiny.py.")
+        raise UserError(f"The config '{path}' does not exist. Give a file, or a name such as polypc_tiny.")
     try:
         return Config.fromfile(str(path))
     except Exception as error:  # A config is a program, and can fail in any way.

@@ -88,10 +88,12 @@ class _ScoreLoop(BaseLoop):
         if len(metrics) > 1:
             self.scores["S-Score"] = sum(self.scores[f"{name}/{metric.primary}"] for name, metric in metrics.items())
         if runner.rank == 0:
-            scored = {
+            scored: dict[str, Any] = {
                 "split": self.split,
                 "architectures": {name: architectures[name].to_dict() for name in self.tasks},
             }
+            variants = {name: task.dataset(self.split).metainfo.get("variant") for name, task in self.tasks.items()}
+            scored |= {f"{name}/variant": variant for name, variant in variants.items() if variant}
             write_json(Path(runner.work_dir, METRICS_FILE), self.scores | scored)
         runner.call_hook(f"after_{self.split}_epoch", metrics=self.scores)
         runner.call_hook(f"after_{self.split}")

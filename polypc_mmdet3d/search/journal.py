@@ -9,7 +9,7 @@ from typing import Any
 from mmengine.dist import is_main_process
 
 from polypc_mmdet3d.errors import UserError
-from polypc_mmdet3d.files import check_version, write_json
+from polypc_mmdet3d.files import read_versioned, write_json
 from polypc_mmdet3d.models.polypc import PolyPC
 from polypc_mmdet3d.search.evolution import Genome
 from polypc_mmdet3d.search.settings import Settings
@@ -27,8 +27,7 @@ class Journal:
         self.path = path
         self._content: dict[str, Any] = {"format_version": _VERSION, "identity": identity, "measured": {}}
         if path.exists():
-            self._content = json.loads(path.read_text())
-            check_version(self._content["format_version"], _VERSION, f"'{path}'")
+            self._content = read_versioned(path, _VERSION)
             stored = self._content["identity"]
             if changed := [key for key in identity if stored.get(key) != identity[key]]:
                 raise UserError(

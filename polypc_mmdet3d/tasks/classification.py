@@ -1,7 +1,7 @@
 """One label for a shape."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,13 +12,8 @@ from torch import Tensor
 from polypc_mmdet3d.datasets.blocks import draw_rows
 from polypc_mmdet3d.datasets.cloud import Cloud
 from polypc_mmdet3d.datasets.frames import robust_bounds, to_shape_frame, within_bounds
-from polypc_mmdet3d.structures import Sample
+from polypc_mmdet3d.structures import Sample, ShapeLabel
 from polypc_mmdet3d.tasks.kind import Augment, Network, TaskKind
-
-
-class ShapeLabel(NamedTuple):
-    label: int
-    scores: np.ndarray
 
 
 @TASK_UTILS.register_module()
@@ -39,6 +34,6 @@ class Classification(TaskKind):
     def combine(self, clouds: Sequence[Tensor], outputs: Iterable[tuple[Any, Any]]) -> list[Tensor]:
         return [label for scores, _ in outputs for label in scores.argmax(-1, keepdim=True).cpu()]
 
-    def answer(self, network: Network, cloud: Cloud, batch_size: int) -> ShapeLabel:
+    def answer(self, network: Network, cloud: Cloud, every_point: bool = False) -> ShapeLabel:
         scores = network(self.sample(cloud, None).points[None])[0].cpu().numpy()
         return ShapeLabel(int(scores.argmax()), scores)

@@ -9,12 +9,15 @@ from torch import Tensor
 
 from polypc_mmdet3d.datasets.cloud import Cloud
 from polypc_mmdet3d.errors import check_count
-from polypc_mmdet3d.structures import Sample
+from polypc_mmdet3d.structures import Answer, Sample
 
 Augment = Callable[[dict[str, Any]], dict[str, Any]]
 """mmdet3d transforms, which pass a dict along."""
 Network = Callable[[Tensor], Any]
 """A calibrated subnet: from points (B, N, C) to its head's prediction for each cloud."""
+CLOUDS_AT_ONCE = 8
+"""Blocks or tiles of a user's scan in one launch."""
+MAX_HEIGHT = 12.0
 
 
 class TaskKind(ABC):
@@ -47,5 +50,18 @@ class TaskKind(ABC):
         return self.combine(clouds, ((network(inputs), note) for inputs, note in self.launches(clouds, batch_size)))
 
     @abstractmethod
-    def answer(self, network: Network, cloud: Cloud, batch_size: int) -> Any:
-        """Predict on a cloud with no truth, and return numpy values in its own frame."""
+    def answer(self, network: Network, cloud: Cloud, every_point: bool = False) -> Answer:
+        """Predict on a cloud with no truth, in its own frame. Without `every_point`, a dense one may be thinned."""
+
+
+class SceneKind(TaskKind):
+    """A kind whose clouds are in metres. One that is taller than `max_height` is taken to be in other units."""
+
+    def __init__(self, num_points: int, max_height: float) -> None:
+        super().__init__(num_points)
+        self.max_height = max_height
+
+    @property
+    @abstractmethod
+    def window(self) -> float:
+        """How wide a part of a scene the network sees at once."""

@@ -1,8 +1,8 @@
 """A label for each point of a scene, learnt and predicted on upright blocks."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, islice, product
-from typing import Any, NamedTuple
+from itertools import groupby, islice
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,23 +10,23 @@ from mmdet3d.registry import TASK_UTILS
 from mmdet3d.structures.points import DepthPoints
 from torch import Tensor
 
-from polypc_mmdet3d.datasets.blocks import MARGIN
+from polypc_mmdet3d.datasets.blocks import MARGIN, FloorPlan
 from polypc_mmdet3d.datasets.cloud import Cloud
-from polypc_mmdet3d.datasets.frames import moved_rows, within_bounds
+from polypc_mmdet3d.datasets.frames import moved_rows, robust_bounds, within_bounds
+from polypc_mmdet3d.datasets.voxels import carry_labels, floor_cells
 from polypc_mmdet3d.errors import UserError
 from polypc_mmdet3d.seeding import generator
-from polypc_mmdet3d.structures import NO_LABEL, Sample
-from polypc_mmdet3d.tasks.kind import Augment, Network, TaskKind
+from polypc_mmdet3d.structures import NO_LABEL, PointLabels, Sample
+from polypc_mmdet3d.tasks.kind import CLOUDS_AT_ONCE, MAX_HEIGHT, Augment, Network, SceneKind
 
 _TRIES, _LEAST_LABELLED = 10, 0.7
-
-
-class PointLabels(NamedTuple):
-    labels: np.ndarray
+_MOST_TURNS, _VOXELS_ACROSS = 3, 56
+_SLACK = 1e-6
+"""Keeps rounding from leaving a point between two blocks that only touch."""
 
 
 @TASK_UTILS.register_module()
-class Segmentation(TaskKind):
+class Segmentation(SceneKind):
     """The input is xyz about the block's axis, colour from 0 to 1, and xyz within the scene's bounds.
 
     Blocks are `block_size` metres wide in training and prediction alike; prediction places one every `stride` metres.
@@ -45,8 +45,9 @@ class Segmentation(TaskKind):
         ignore_index: int = NO_LABEL,
         least_points: int | None = None,
         colour_drop: float = 0.0,
+        max_height: float = MAX_HEIGHT,
     ) -> None:
-        super().__init__(num_points)
+        super().__init__(num_points, max_height)
         if not 0 < stride <= block_size or block_size <= 2 * MARGIN:
             raise UserError(f"'kind.block_size' must be above 0.4 and at least 'kind.stride', but is {block_size}.")
         if not 0 <= colour_drop <= 1:
@@ -54,6 +55,10 @@ class Segmentation(TaskKind):
         self.block_size, self.stride, self.ignore_index = block_size, stride, ignore_index
         self.least_points, self.colour_drop = least_points, colour_drop
         self.reads_colour, self.needs_colour = colour_drop < 1, colour_drop == 0
+
+    @property
+    def window(self) -> float:
+        return self.block_size
 
     def sample(self, cloud: Cloud, augment: Augment | None) -> Sample:
         if augment:
@@ -95,47 +100,63 @@ class Segmentation(TaskKind):
 
     def launches(self, clouds: Sequence[Tensor], batch_size: int) -> Iterator[tuple[Tensor, Any]]:
         for scene, points in enumerate(clouds):
-            blocks = self._blocks(points[:, :2].numpy())
-            while some := list(islice(blocks, batch_size)):
-                rows, axes = (torch.from_numpy(np.stack(part)) for part in zip(*some, strict=True))
-                inputs = points[rows]
-                inputs[..., :2] -= axes[:, None]
-                # A point near a block's rim has half its surroundings cut off, and counts for less there.
-                centrality = (1 - 2 * inputs[..., :2].abs() / self.block_size).clamp(min=0.01).prod(-1, keepdim=True)
-                yield inputs, (scene, rows.flatten(), centrality)
+            blocks = self._blocks(np.ascontiguousarray(points[:, :3].numpy()), None)
+            for inputs, note in self._launches(points, blocks, batch_size):
+                yield inputs, (scene, note)
 
     def combine(self, clouds: Sequence[Tensor], outputs: Iterable[tuple[Any, Any]]) -> list[Tensor]:
-        labels = []
-        for scene, launches in groupby(outputs, key=lambda launch: launch[1][0]):
-            votes = torch.zeros(0)
-            for scores, (_, rows, centrality) in launches:
-                votes = votes if len(votes) else torch.zeros(len(clouds[scene]), scores.shape[-1])
-                votes.index_add_(0, rows, (scores.cpu() * centrality).flatten(0, 1))
-            labels.append(votes.argmax(1))
-        return labels
+        return [
+            _votes(len(clouds[scene]), ((scores, note) for scores, (_, note) in launches)).argmax(1)
+            for scene, launches in groupby(outputs, key=lambda launch: launch[1][0])
+        ]
 
-    def answer(self, network: Network, cloud: Cloud, batch_size: int) -> PointLabels:
-        return PointLabels(self.predict(network, [self.sample(cloud, None).points], batch_size)[0].numpy())
+    def answer(self, network: Network, cloud: Cloud, every_point: bool = False) -> PointLabels:
+        """A block of a dense scan is thinned at random, which leaves it as training blocks are."""
+        xyz = moved_rows(cloud.points, np.arange(len(cloud.points), dtype=np.int32), cloud.origin)
+        blocks = list(self._blocks(xyz, None if every_point else _MOST_TURNS * self.num_points))
+        seen = np.zeros(len(xyz), bool)
+        for rows, _ in blocks:
+            seen[rows] = True
+        places = np.cumsum(seen, dtype=np.int32) - 1
+        points = torch.from_numpy(self._inputs(cloud, np.flatnonzero(seen).astype(np.int32)))
+        launches = self._launches(points, ((places[rows], axis) for rows, axis in blocks), CLOUDS_AT_ONCE)
+        votes = _votes(len(points), ((network(inputs), note) for inputs, note in launches)).numpy()
+        return PointLabels(carry_labels(xyz, seen, votes, self.block_size / _VOXELS_ACROSS))
 
-    def _blocks(self, xy: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield `num_points` rows and their block's axis, until every point of every block has had a turn.
+    def _blocks(self, xyz: np.ndarray, most: int | None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield each block's rows, in random order and no more than `most`, and its axis.
 
         There is a block wherever its axis is the nearest to some point, so none is a mere sliver of the scene's edge.
+        All blocks follow one random order, so those that overlap vote on the same points.
         """
-        random = generator("blocks")
-        steps = xy.astype(np.float64) / self.stride
-        reach = self.block_size / self.stride / 2
-        first = np.ceil(steps - reach).astype(np.int64)
-        members, cells = [], []
-        for shift in product(range(int(2 * reach) + 1), repeat=2):
-            inside = np.flatnonzero((first + shift <= steps + reach).all(1))
-            members.append(inside)
-            cells.append(first[inside] + shift)
-        rows, cell = np.concatenate(members), np.concatenate(cells)
-        order = np.lexsort(cell.T)
-        for block in np.split(order, np.flatnonzero(np.diff(cell[order], axis=0).any(1)) + 1):
-            if not (np.round(steps[rows[block]]) == cell[block[0]]).all(1).any():
-                continue
-            turns = -(-len(block) // self.num_points)
-            for turn in np.resize(random.permutation(rows[block]), (turns, self.num_points)):
-                yield turn, (cell[block[0]] * self.stride).astype(np.float32)
+        plan, turn = FloorPlan(xyz, robust_bounds(xyz)), generator("blocks").random(len(xyz))
+        for axis in floor_cells(xyz, self.stride)[0] * self.stride:
+            rows = plan.rows_within(xyz, axis, self.block_size + _SLACK)
+            if most and len(rows) > most:
+                rows = rows[np.argpartition(turn[rows], most)[:most]]
+            yield rows[np.argsort(turn[rows])], axis.astype(np.float32)
+
+    def _launches(
+        self, points: Tensor, blocks: Iterable[tuple[np.ndarray, np.ndarray]], batch_size: int
+    ) -> Iterator[tuple[Tensor, tuple[Tensor, Tensor]]]:
+        """Give each block as many turns of `num_points` as it takes. The note holds the rows and their weights."""
+        turns = (
+            (turn, axis)
+            for rows, axis in blocks
+            for turn in np.resize(rows, (-(-len(rows) // self.num_points), self.num_points))
+        )
+        while some := list(islice(turns, batch_size)):
+            rows, axes = (torch.from_numpy(np.stack(part)) for part in zip(*some, strict=True))
+            inputs = points[rows]
+            inputs[..., :2] -= axes[:, None]
+            # A point near a block's rim has half its surroundings cut off, and counts for less there.
+            centrality = (1 - 2 * inputs[..., :2].abs() / self.block_size).clamp(min=0.01).prod(-1, keepdim=True)
+            yield inputs, (rows.flatten().long(), centrality)
+
+
+def _votes(size: int, outputs: Iterable[tuple[Tensor, tuple[Tensor, Tensor]]]) -> Tensor:
+    votes = torch.zeros(0)
+    for scores, (rows, centrality) in outputs:
+        votes = votes if len(votes) else torch.zeros(size, scores.shape[-1])
+        votes.index_add_(0, rows, (scores.cpu() * centrality).flatten(0, 1))
+    return votes

@@ -1,1 +1,1 @@
-"""Pictures of training and search, drawn from plain data."""
+"""Pictures of training, search and predictions."""
