@@ -17,4 +17,7 @@ lint: .venv/.installed
 .venv/.installed: pyproject.toml setup.py
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --editable '.[dev]'
+	@# Of the two OpenCV wheels that mmdet3d brings, one needs libGL. Without that, let the other's files win.
+	$(BIN)/python -c 'import cv2' 2>/dev/null || $(BIN)/python -m pip install --force-reinstall --no-deps \
+		$$($(BIN)/python -m pip list --format freeze | grep '^opencv-python-headless==')
 	touch $@

@@ -13,6 +13,7 @@ class BuildWithConfigs(build_py):
         for folder in ("configs", "tools"):
             shipped = Path(self.build_lib, "polypc_mmdet3d", ".mim", folder)
             shutil.copytree(folder, shipped, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copy("model-index.yml", shipped.parent)
 
 
 setup(cmdclass={"build_py": BuildWithConfigs})

@@ -9,6 +9,20 @@ class UserError(Exception):
     """Names the file or key, the cause and the fix. The command prints it without a traceback and exits 2."""
 
 
+class Stopped(KeyboardInterrupt):
+    """By Ctrl-C or SIGTERM. The command prints the `advice`, and exits as that `signal` would have made it."""
+
+    def __init__(self, signal: int, advice: str = "") -> None:
+        super().__init__(advice)
+        self.signal = signal
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """On a CPU, torch raises a plain RuntimeError."""
+    by_type = isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError"
+    return by_type or "can't allocate memory" in str(error)
+
+
 def printable(text: object) -> str:
     """Spell out control characters, with which a name from a file could drive a terminal."""
     return "".join(each if each.isprintable() or each == "\n" else repr(each)[1:-1] for each in str(text))

@@ -7,7 +7,7 @@ import polypc_mmdet3d.datasets.shapes
 import polypc_mmdet3d.datasets.sunrgbd
 import polypc_mmdet3d.datasets.transforms
 import polypc_mmdet3d.engine.balance_baselines
-import polypc_mmdet3d.engine.checkpoints
+import polypc_mmdet3d.engine.checkpoint_hook
 import polypc_mmdet3d.engine.optim_wrapper
 import polypc_mmdet3d.engine.optimizer
 import polypc_mmdet3d.engine.picture_hook
@@ -16,7 +16,7 @@ import polypc_mmdet3d.engine.tgb_hook
 import polypc_mmdet3d.engine.train_loop
 import polypc_mmdet3d.evaluation.boxes
 import polypc_mmdet3d.evaluation.labels
-import polypc_mmdet3d.models.backbone
+import polypc_mmdet3d.models.drop_in
 import polypc_mmdet3d.models.heads.classification
 import polypc_mmdet3d.models.heads.detection
 import polypc_mmdet3d.models.heads.segmentation

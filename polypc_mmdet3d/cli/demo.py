@@ -13,7 +13,7 @@ from polypc_mmdet3d.cli.search import search_and_report
 from polypc_mmdet3d.datasets.generated.files import write_examples
 from polypc_mmdet3d.deploy.export import export
 from polypc_mmdet3d.engine import runs
-from polypc_mmdet3d.engine.checkpoints import find_checkpoints
+from polypc_mmdet3d.engine.work_dirs import find_checkpoints
 
 
 def run(options: Namespace) -> None:

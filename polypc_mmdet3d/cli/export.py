@@ -17,7 +17,10 @@ def run(options: Namespace) -> None:
     path = options.out or Path(config.work_dir, MODEL_FILE)
     if path.suffix != ".safetensors":
         raise UserError(f"--out must name a .safetensors file, but is '{path}'.")
+    replaces = path.exists()
     model = export(config, path, options.tasks, options.arch)
+    if replaces:
+        print(f"Replaced the earlier {path}")
     print_sizes(model, path)
     if options.onnx:
         from polypc_mmdet3d.deploy.onnx_export import export_onnx  # Its libraries take seconds to import.

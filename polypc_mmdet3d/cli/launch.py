@@ -1,10 +1,12 @@
 """What `tools/dist_*.sh` run: `launch PROCESSES COMMAND ARGUMENTS...` starts a command's ranks on this node."""
 
 import os
+import signal
 import sys
 
 import torch
 from torch.distributed import run as torchrun
+from torch.distributed.elastic.multiprocessing import SignalException
 from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
 
 from polypc_mmdet3d.machine import usable_cores
@@ -35,8 +37,14 @@ def main(asked: str, *command: str) -> int:
     flags = [f"--{name}={value}" for name, value in settings.items()]
     try:
         torchrun.run(torchrun.parse_args([*flags, "--module", "polypc_mmdet3d", *command, "--launcher=pytorch"]))
-    except ChildFailedError as failure:  # The rank has printed its own error.
-        return max(1, failure.get_first_failure()[1].exitcode)
+    except ChildFailedError as error:  # A rank has printed its own error, unless it was killed.
+        killed = {rank: -each.exitcode for rank, each in error.failures.items() if each.exitcode < 0}
+        for rank, number in killed.items():
+            why = ", as when memory runs out" * (number == signal.SIGKILL)
+            print(f"Rank {rank} was ended by {signal.Signals(number).name}{why}.", file=sys.stderr)
+        return max(1, error.get_first_failure()[1].exitcode)
+    except SignalException as stop:  # The ranks were passed the signal, and have saved.
+        return 128 + stop.sigval
     return 0
 
 

@@ -90,6 +90,8 @@ def build_parser() -> ArgumentParser:
 
     plot = command("plot", "Draw a run's losses, priorities and searched architectures.")
     plot.add_argument("work_dir", type=Path)
+
+    command("check-env", "Print versions, devices and backends, try each, and say how to mend what is wrong.")
     return parser
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from polypc_mmdet3d.cli.options import configure
 from polypc_mmdet3d.cli.report import print_scores
 from polypc_mmdet3d.engine import runs
-from polypc_mmdet3d.engine.checkpoints import find_checkpoints
+from polypc_mmdet3d.engine.work_dirs import find_checkpoints
 
 
 def run(options: Namespace) -> None:

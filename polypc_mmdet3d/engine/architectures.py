@@ -1,11 +1,13 @@
 """Choosing the architecture of each task to score."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from polypc_mmdet3d.engine.config import read_config_file
 from polypc_mmdet3d.errors import UserError
+from polypc_mmdet3d.io.reading import naming_faults
 from polypc_mmdet3d.models.polypc import PolyPC
 from polypc_mmdet3d.models.space import Architecture, Space
 
@@ -21,7 +23,10 @@ def read_architectures(
     if isinstance(choice, str):
         if not Path(choice).is_file():
             raise UserError(f"The architectures '{choice}' are not 'smallest', 'largest' or a file. Give one of these.")
-        return read_architectures(read_config_file(choice).get("architectures", {}), spaces, f"'{choice}'")
+        with naming_faults(choice):  # mmengine would import what a JSON file names, and it is only data.
+            stored = json.loads(Path(choice).read_bytes()) if choice.lower().endswith(".json") else None
+        found = (read_config_file(choice) if stored is None else stored).get("architectures", {})
+        return read_architectures(dict(found), spaces, f"'{choice}'")
     if missing := [task for task in spaces if task not in choice]:
         raise UserError(f"There is no 'architectures.{missing[0]}' in {source}. Give an architecture for every task.")
     return {task: space.read_architecture(choice[task], f"architectures.{task}") for task, space in spaces.items()}

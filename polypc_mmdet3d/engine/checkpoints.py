@@ -1,31 +1,22 @@
-"""Checkpoints: written atomically, holding plain data only, and checked against the model that loads them."""
+"""Checkpoints: they hold plain data only, and are checked against the model that loads them."""
 
-import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
-from mmdet3d.registry import HOOKS
-from mmengine.dist import master_only
-from mmengine.hooks import Hook
-from mmengine.runner import Runner
 
-from polypc_mmdet3d.engine.ranks import unwrap
-from polypc_mmdet3d.errors import UserError, check_count
-from polypc_mmdet3d.files import atomic_path, check_version
+from polypc_mmdet3d.errors import UserError
+from polypc_mmdet3d.files import check_version
 from polypc_mmdet3d.models.entangled import task_key
 from polypc_mmdet3d.models.polypc import PolyPC
 from polypc_mmdet3d.models.space import Space
-from polypc_mmdet3d.upstream.runner import make_checkpoint_plain, never_run_stored_config, quiet
 
 VERSION = 1
 
 
-def find_checkpoints(work_dir: Path) -> dict[int, Path]:
-    """By step, oldest first."""
-    matches = (re.fullmatch(r"iter_(\d+)\.pth", path.name) for path in work_dir.glob("iter_*.pth"))
-    return dict(sorted((int(match[1]), work_dir / match[0]) for match in matches if match))
+class DamagedCheckpoint(UserError):
+    """One that cannot be read at all."""
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
@@ -35,7 +26,7 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
     try:
         checkpoint = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
     except Exception as error:  # The zip reader and the unpickler fail with many types.
-        raise UserError(f"'{path}' is cut short, damaged or not a Poly-PC checkpoint. Give another one.") from error
+        raise DamagedCheckpoint(f"'{path}' is cut short, damaged or not a Poly-PC checkpoint. Give another.") from error
     if not isinstance(checkpoint, dict) or "polypc" not in checkpoint:
         raise UserError(f"'{path}' is not a Poly-PC checkpoint. Give an iter_N.pth file that training wrote.")
     check_version(checkpoint["polypc"]["format_version"], VERSION, f"'{path}'")
@@ -100,55 +91,3 @@ def check_fit(checkpoint: Mapping[str, Any], model: PolyPC, path: Path, new_task
     )
     for key in shapes | stored_shapes:
         compare(path, f"the shape of '{key}'", stored_shapes.get(key), shapes.get(key))
-
-
-@HOOKS.register_module()
-class AtomicCheckpointHook(Hook):
-    """Saves `iter_N.pth` every `interval` steps and at the end, and keeps the newest `max_keep_ckpts`, or all for -1.
-
-    mmengine's own hook deletes before it writes and writes in place, so a full disk can leave it no checkpoint.
-    """
-
-    priority = "VERY_LOW"
-
-    def __init__(self, interval: int = 1000, max_keep_ckpts: int = 3) -> None:
-        check_count(interval, "default_hooks.checkpoint.interval")
-        check_count(max_keep_ckpts, "default_hooks.checkpoint.max_keep_ckpts", least=-1)
-        self.interval, self.max_keep_ckpts = interval, max_keep_ckpts
-
-    def after_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None) -> None:
-        last = self.is_last_train_iter(runner) or runner.train_loop.stop_training
-        if last or self.every_n_train_iters(runner, self.interval):
-            self._save(runner, runner.iter + 1)
-
-    def after_train(self, runner: Runner) -> None:
-        """Save once more with the last validation's statistics, so that export and later tasks need no data."""
-        model = unwrap(runner.model)
-        if model.calibrated.keys() >= set(model.learning):
-            self._save(runner, runner.iter)
-
-    def before_save_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
-        make_checkpoint_plain(checkpoint)
-        checkpoint["polypc"] = describe(unwrap(runner.model))
-
-    def after_load_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
-        never_run_stored_config(checkpoint)
-        model = unwrap(runner.model)
-        adopt_description(model, checkpoint)
-        checkpoint["state_dict"] = dict(model.state_dict()) | checkpoint["state_dict"]  # A new task keeps its own.
-
-    @master_only
-    def _save(self, runner: Runner, step: int) -> None:
-        work_dir = Path(runner.work_dir)
-        path = work_dir / f"iter_{step}.pth"
-        with atomic_path(path) as partial, quiet(runner.logger):
-            runner.save_checkpoint(
-                str(work_dir), partial.name, save_param_scheduler=False, meta={"iter": step}, by_epoch=False
-            )
-        with atomic_path(work_dir / "last_checkpoint") as partial:
-            partial.write_text(str(path))
-        runner.logger.info(f"Saved {path}")
-        if self.max_keep_ckpts > 0:
-            so_far = [earlier for number, earlier in find_checkpoints(work_dir).items() if number <= step]
-            for old in so_far[: -self.max_keep_ckpts]:
-                old.unlink()

@@ -1,12 +1,13 @@
 """Loaders whose items are whole batches, each computed from its number alone."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from typing import Any
 
 import torch
 from torch.utils.data import DataLoader, Dataset
 
+from polypc_mmdet3d.engine.interrupts import outlast_the_save
 from polypc_mmdet3d.errors import UserError, check_count, check_keys
 from polypc_mmdet3d.machine import usable_cores
 
@@ -45,12 +46,13 @@ class BatchLoader(DataLoader):
             num_workers=max(0, min(workers, spare)),
             collate_fn=_as_is,
             pin_memory=on_gpu,
+            worker_init_fn=outlast_the_save,
         )
 
     def __len__(self) -> int:
         return len(self.dataset)  # type: ignore[arg-type]
 
-    def starting_at(self, first: int) -> Iterator[Any]:
+    def starting_at(self, first: int) -> Generator[Any, None, None]:
         self._numbers[:] = range(first, len(self))
         for item in self:
             if isinstance(item, UserError):

@@ -49,9 +49,9 @@ class MultiTaskOptimWrapper(OptimWrapper):
         self.layout, self.max_skipped_in_a_row = layout, max_skipped_in_a_row
         self.balancer: Balancer = PlainSum(len(layout.tasks))
         self.skipped = self._skipped_in_a_row = 0
-        # The losses ride behind the gradients, so that a step has one all-reduce.
-        self.gradients = layout.weights.new_zeros(layout.buffer_size + len(layout.tasks))
-        self._losses = self.gradients[layout.buffer_size :]
+        # The losses and the wish to stop ride behind the gradients, so that a step has one all-reduce.
+        self.gradients = layout.weights.new_zeros(layout.buffer_size + len(layout.tasks) + 1)
+        self._losses, self.votes_to_stop = self.gradients[layout.buffer_size :].split(len(layout.tasks))
         self._sampled = layout.weights.new_zeros(layout.buffer_size, dtype=torch.bool)
         self._gradient_views, self._sampled_views = layout.views(self.gradients), layout.views(self._sampled)
 

@@ -10,7 +10,7 @@ from mmengine.config import Config
 
 from polypc_mmdet3d.datasets import scenes
 from polypc_mmdet3d.datasets.shapes import ShapeDataset
-from polypc_mmdet3d.engine.config import load_config, shipped_config
+from polypc_mmdet3d.engine.config import config_text, load_config, recipe_of, shipped_config
 from polypc_mmdet3d.errors import UserError
 from polypc_mmdet3d.files import write_text
 from polypc_mmdet3d.models.polypc import active_tasks
@@ -18,7 +18,6 @@ from polypc_mmdet3d.tasks.kind import MAX_HEIGHT
 
 Entry = dict[str, Any]
 _BASE = "base.py"
-_OF_ONE_RUN = ("work_dir", "load_from", "resume", "launcher", "architectures")
 _ANY_TURN, _COLOUR_DROP = 3.141593, 0.2
 _INDOOR_OBJECTS = (0.3, 2.5)
 """Mean lengths, in metres, that the shipped detectors' radii suit."""
@@ -34,7 +33,7 @@ def write_task_config(folder: Path, trained: Config | None) -> Path:
     The task takes after the model's first of the same kind, or after tiny's. What it inherits is copied into `folder`.
     """
     tiny, path = load_config(shipped_config("polypc_tiny.py")), folder.with_name(f"{folder.name}.py")
-    base = (trained or tiny).to_dict()
+    base = recipe_of(trained or tiny)
     older = active_tasks(base["model"]["tasks"])
     entry = _entry(folder.resolve(), [*older.values(), *tiny.to_dict()["model"]["tasks"].values()])
     own: dict[str, Any] = {"model": {"tasks": {task_name(folder.name): entry}}}
@@ -42,14 +41,14 @@ def write_task_config(folder: Path, trained: Config | None) -> Path:
     if trained:
         entry["phase"] = 1 + max(each.get("phase", 0) for each in older.values())
         own["load_from"] = str(Path(trained.load_from).resolve())
-    base = {key: value for key, value in base.items() if key not in _OF_ONE_RUN}
+    base.pop("architectures", None)
     base["model"]["tasks"] = older if trained else {}
     for limit in ("limits", "total_params"):
         base.get("search_cfg", {}).pop(limit, None)
-    text = f"_base_ = [{f'{folder.name}/{_BASE}'!r}]\n\n{Config(own).pretty_text}"
+    text = config_text({"_base_": [f"{folder.name}/{_BASE}"]} | own)
     if path.exists() and path.read_text("utf-8") != text:
         raise UserError(f"'{path}' exists, and is left as it is. Remove it to have the task's config written again.")
-    write_text(folder / _BASE, Config(base).pretty_text)
+    write_text(folder / _BASE, config_text(base))
     write_text(path, text)
     return path
 

@@ -7,24 +7,23 @@ from mmengine.config import Config
 from mmengine.runner import Runner
 
 from polypc_mmdet3d.engine.architectures import choose_architectures
-from polypc_mmdet3d.engine.checkpoints import adopt_description, check_fit, compare, find_checkpoints, read_checkpoint
+from polypc_mmdet3d.engine.checkpoints import adopt_description, check_fit, compare, read_checkpoint
+from polypc_mmdet3d.engine.work_dirs import check_nothing_is_lost, newest_checkpoint, writing_to
 from polypc_mmdet3d.errors import UserError
 from polypc_mmdet3d.machine import keep_freed_memory
 from polypc_mmdet3d.models.polypc import PolyPC
 from polypc_mmdet3d.tasks.task import Task, build_tasks
+from polypc_mmdet3d.upstream.ranks import naming_lost_ranks
 from polypc_mmdet3d.upstream.runner import build_runner
 
 
 def train(config: Config) -> Runner:
     """Train in `config.work_dir`. With `config.resume`, go on from `config.load_from` or else the newest checkpoint."""
-    saved = list(find_checkpoints(Path(config.work_dir)).values())
-    if saved and not config.get("resume"):
-        raise UserError(
-            f"The work directory '{config.work_dir}' holds the checkpoints of an earlier run. "
-            "Add --resume to go on with it, or give another --work-dir."
-        )
-    if saved and not config.get("load_from"):
-        config.load_from = str(saved[-1])
+    work_dir = Path(config.work_dir)
+    if config.get("resume") and not config.get("load_from"):
+        config.load_from = str(newest_checkpoint(work_dir) or "") or None
+    else:
+        check_nothing_is_lost(work_dir, Path(config.load_from) if config.get("resume") else None)
     config.resume = bool(config.get("resume") and config.get("load_from"))
     model, tasks = open_model(config, for_training=True)
     for name in model.learning:
@@ -33,8 +32,9 @@ def train(config: Config) -> Runner:
             tasks[name].dataset("val")
     for choice in config.get("architectures"), (config.get("val_cfg") or {}).get("architectures"):
         choose_architectures(choice, model)
-    runner = build_runner(config)
-    runner.train()
+    with writing_to(work_dir, config):
+        runner = build_runner(config)
+        runner.train()
     return runner
 
 
@@ -47,7 +47,8 @@ def test(config: Config) -> dict[str, float]:
     for name in model.learning:
         check_data(config, model, tasks[name], "test")
     choose_architectures(config.test_cfg.get("architectures") or config.get("architectures"), model)
-    return build_runner(config).test()
+    with naming_lost_ranks():
+        return build_runner(config).test()
 
 
 def open_model(config: Config, for_training: bool = False) -> tuple[PolyPC, dict[str, Task]]:

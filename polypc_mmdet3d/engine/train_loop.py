@@ -1,20 +1,23 @@
 """The training loop: in each step every task samples an architecture and adds its gradient to one update."""
 
+import signal
 import warnings
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
-import torch
 from mmdet3d.registry import LOOPS
+from mmengine.dist import barrier
 from mmengine.runner import BaseLoop, Runner
 from torch import nn
 
 from polypc_mmdet3d import ops
 from polypc_mmdet3d.engine.architectures import read_architectures
+from polypc_mmdet3d.engine.interrupts import deferred_signals
 from polypc_mmdet3d.engine.loading import BatchLoader
 from polypc_mmdet3d.engine.ranks import share_groups, unwrap
-from polypc_mmdet3d.errors import UserError, check_count
+from polypc_mmdet3d.errors import Stopped, UserError, check_count, is_out_of_memory
 from polypc_mmdet3d.models.layers import Usage
 from polypc_mmdet3d.models.space import Architecture
 from polypc_mmdet3d.seeding import generator
@@ -34,7 +37,7 @@ class _StepBatches:
 
 @LOOPS.register_module()
 class MultiTaskTrainLoop(BaseLoop):
-    """Validates every `val_interval` steps and at the end.
+    """Validates every `val_interval` steps and at the end. SIGTERM or Ctrl-C on any rank saves the step and stops all.
 
     A launch holds at most `groups_per_launch` groups of a task, which changes speed and memory but not the result.
     The default is one on a CPU, where that is fastest, and on a GPU as many as fit.
@@ -55,7 +58,8 @@ class MultiTaskTrainLoop(BaseLoop):
         for key, count in counts.items():
             check_count(count, f"train_cfg.{key}")
         self.max_iters, self.val_interval, self._iter = max_iters, val_interval, 0
-        self.stop_training = False
+        self.stop_training = self._interrupted = False
+        self._signals: list[int] = []
         self.model = unwrap(runner.model)
         tasks = build_tasks(runner.cfg.model.tasks)
         self.tasks = {name: tasks[name] for name in self.model.learning}
@@ -85,12 +89,16 @@ class MultiTaskTrainLoop(BaseLoop):
         )
         runner.call_hook("before_train")
         runner.call_hook("before_train_epoch")
-        for batches in self.dataloader.starting_at(self._iter):
-            self.run_iter(batches)
-            if self.stop_training or self._iter == self.max_iters:
-                break
-            if self._iter % self.val_interval == 0:
-                self._validate()
+        with deferred_signals() as self._signals, closing(self.dataloader.starting_at(self._iter)) as steps:
+            for batches in steps:
+                self.run_iter(batches)
+                if self.stop_training or self._iter == self.max_iters:
+                    break
+                if self._iter % self.val_interval == 0:
+                    self._validate()
+            if self._interrupted:
+                barrier()  # A launcher kills the rank that is still saving once another has left.
+                raise Stopped([*self._signals, signal.SIGTERM][0], f"Go on from step {self._iter} with --resume.")
         self._validate()
         runner.call_hook("after_train_epoch")
         runner.call_hook("after_train")
@@ -104,7 +112,10 @@ class MultiTaskTrainLoop(BaseLoop):
         optimiser.zero_grad()
         for task, batch in batches.items():
             self._accumulate(task, batch.to(self.model.device), architectures[task], usages[task])
+        optimiser.votes_to_stop.fill_(len(self._signals))
         optimiser.reduce()
+        if optimiser.votes_to_stop:
+            self.stop_training = self._interrupted = True
         figures = optimiser.update(usages, {name: task.max_grad_norm for name, task in self.tasks.items()})
         figures["hours_left"] = runner.message_hub.get_info("eta", 0) / 3600  # mmengine keeps `eta` out of TensorBoard.
         runner.call_hook("after_train_iter", batch_idx=self._iter, data_batch=batches, outputs=figures)
@@ -127,7 +138,9 @@ class MultiTaskTrainLoop(BaseLoop):
             try:
                 self._launch(task, launch, architecture, usages)
                 done += groups
-            except torch.OutOfMemoryError:
+            except (MemoryError, RuntimeError) as error:
+                if not is_out_of_memory(error):
+                    raise
                 if groups == 1:
                     raise UserError(
                         f"One group does not fit in memory. Lower 'model.tasks.{task}.group_size'."

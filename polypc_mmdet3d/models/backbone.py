@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
-from mmdet3d.registry import MODELS
 from torch import nn
 
 from polypc_mmdet3d.errors import UserError, check_choice
@@ -19,8 +18,7 @@ from polypc_mmdet3d.ops.chains import Chain
 _LAYERS = {"ResSA": ResSA, "SA": PlainSA}
 
 
-@MODELS.register_module()
-class ResSABackbone(nn.Module):
+class EntangledBackbone(nn.Module):
     """`spaces` has one for each task, and those of the `founders` fix the shared corners.
 
     `in_channels` is the width that every task's pre-layer maps its input to. `layer`, `se` and `corner_scale` are for

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from polypc_mmdet3d import ops
@@ -14,7 +15,7 @@ class Geometry:
 
     def __init__(self, xyz: Tensor) -> None:
         self.xyz = xyz.contiguous()
-        self._sampled = self.xyz[:, :0]
+        self._sampled, self._rows = self.xyz[:, :0], torch.zeros(0)
         self._known: dict[tuple[Any, ...], Any] = {}
 
     def points(self, centres: int | None) -> Tensor:
@@ -22,8 +23,16 @@ class Geometry:
         if centres is None:
             return self.xyz
         if centres > self._sampled.shape[1]:
-            self._sampled = ops.group_points(self.xyz, ops.furthest_point_sample(self.xyz, centres))
+            self._rows = ops.furthest_point_sample(self.xyz, centres)
+            self._sampled = ops.group_points(self.xyz, self._rows)
         return self._sampled[:, :centres]
+
+    def rows(self, centres: int | None) -> Tensor:
+        """Where those points are in the cloud."""
+        batch, count, _ = self.points(centres).shape
+        return (torch.arange(count, device=self.xyz.device).expand(batch, -1) if centres is None else self._rows)[
+            :, :count
+        ].long()
 
     def balls(self, among: int | None, centres: int, radius: float, k: int) -> Balls:
         def query() -> Balls:

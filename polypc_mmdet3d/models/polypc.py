@@ -9,7 +9,7 @@ from mmdet3d.registry import MODELS
 from mmengine.model import BaseModel
 from torch import Tensor, nn
 
-from polypc_mmdet3d.errors import UserError, check_choice, check_count
+from polypc_mmdet3d.errors import UserError, check_choice, check_count, check_keys
 from polypc_mmdet3d.models.entangled import EntangledMatrix, task_key
 from polypc_mmdet3d.models.geometry import Clouds
 from polypc_mmdet3d.models.heads.base import Head
@@ -51,6 +51,7 @@ class PolyPC(BaseModel):
         self.founders = list(map(Space.from_config, founders)) or [
             self.spaces[task] for task in tasks if not self.phases[task]
         ]
+        check_keys(backbone, "model.backbone", ["type"], ["in_channels", "layer", "se", "corner_scale"])
         self.backbone = MODELS.build(backbone, default_args={"spaces": self.spaces, "founders": self.founders})
         self.pre_layers, self.heads = nn.ModuleDict(), nn.ModuleDict()
         for task, entry in tasks.items():

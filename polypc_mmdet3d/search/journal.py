@@ -15,10 +15,15 @@ from polypc_mmdet3d.search.evolution import Genome
 from polypc_mmdet3d.search.settings import Settings
 
 _VERSION = 1
+_NOT_IN_SCORES = ("tile_size", "max_height")
 
 
 class Journal:
-    def __init__(self, path: Path, model: PolyPC, settings: Settings, tasks: object) -> None:
+    def __init__(self, path: Path, model: PolyPC, settings: Settings, tasks: dict[str, Any]) -> None:
+        tasks = {
+            name: entry | {"kind": {key: value for key, value in entry["kind"].items() if key not in _NOT_IN_SCORES}}
+            for name, entry in tasks.items()
+        }
         digest = hashlib.sha256(json.dumps(tasks, sort_keys=True, default=str).encode())
         for _, parameter in sorted(model.named_parameters()):
             digest.update(parameter.detach().cpu().numpy().tobytes())

@@ -1,8 +1,8 @@
 """The files that a search leaves."""
 
 import csv
+import io
 from collections.abc import Mapping, Sequence
-from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,8 @@ from mmengine.config import Config
 
 from polypc_mmdet3d.engine.architectures import choose_architectures
 from polypc_mmdet3d.engine.checkpoints import describe
-from polypc_mmdet3d.files import atomic_path, write_json
+from polypc_mmdet3d.engine.config import config_text, recipe_of
+from polypc_mmdet3d.files import atomic_path, write_json, write_text
 from polypc_mmdet3d.models.sizes import Sizes
 from polypc_mmdet3d.models.space import Architecture, Space
 from polypc_mmdet3d.search.selection import Candidate, pareto_front
@@ -32,16 +33,13 @@ def write(
     """The model must be calibrated for the winners."""
     model = sizes.model
     architectures = choose_architectures(None, model)
-    with atomic_path(folder / CHECKPOINT) as partial:
-        weights = {key: value.cpu() for key, value in model.state_dict().items()}
-        torch.save({"polypc": describe(model), "state_dict": weights}, partial)
+    weights = {key: value.cpu() for key, value in model.state_dict().items()}
+    torch.save({"polypc": describe(model), "state_dict": weights}, content := io.BytesIO())
+    with atomic_path(folder / CHECKPOINT) as partial:  # Writing itself, torch would not say that a disk is full.
+        partial.write_bytes(content.getbuffer())
 
-    chosen = deepcopy(config)
-    for of_this_run in ("work_dir", "load_from", "resume", "launcher"):
-        chosen.pop(of_this_run, None)
-    chosen.architectures = {task: each.to_dict() for task, each in architectures.items()}
-    with atomic_path(folder / CONFIG) as partial:
-        partial.write_text(chosen.pretty_text)
+    chosen = {"architectures": {task: each.to_dict() for task, each in architectures.items()}}
+    write_text(folder / CONFIG, config_text(recipe_of(config) | chosen))
 
     rows = [row for task, scored in candidates.items() for row in _rows(task, scored, winners[task], score_names[task])]
     with atomic_path(folder / "candidates.csv") as partial, partial.open("w", newline="") as table:

@@ -10,6 +10,7 @@ from mmengine.dist import barrier, is_main_process
 
 from polypc_mmdet3d.engine.architectures import choose_architectures
 from polypc_mmdet3d.engine.runs import check_data, open_model
+from polypc_mmdet3d.engine.work_dirs import writing_to
 from polypc_mmdet3d.errors import UserError
 from polypc_mmdet3d.machine import default_device
 from polypc_mmdet3d.models.sizes import Sizes
@@ -19,7 +20,7 @@ from polypc_mmdet3d.search.scoring import Scorer
 from polypc_mmdet3d.search.selection import Candidate, best_first, best_together
 from polypc_mmdet3d.search.settings import Settings
 from polypc_mmdet3d.search.task_search import TaskSearch
-from polypc_mmdet3d.upstream.runner import start_process_group
+from polypc_mmdet3d.tasks.task import Task
 from polypc_mmdet3d.visualization.search import SEARCH_FOLDER
 
 _SECONDS_BETWEEN_REPORTS = 5
@@ -42,10 +43,16 @@ def search(config: Config, say: Callable[[str], None] = print) -> dict[str, Cand
             f"No subnets store {settings.total_params:,.10g} parameters or fewer. The least possible is {total:,}."
         )
 
-    folder = Path(config.work_dir, SEARCH_FOLDER)
+    with writing_to(folder := Path(config.work_dir, SEARCH_FOLDER), config):
+        return _search(folder, config, tasks, sizes, settings, say)
+
+
+def _search(
+    folder: Path, config: Config, tasks: dict[str, Task], sizes: Sizes, settings: Settings, say: Callable[[str], None]
+) -> dict[str, Candidate]:
+    model, least = sizes.model, choose_architectures("smallest", sizes.model)
     entries = config.to_dict()["model"]["tasks"]
     journal = Journal(folder / "journal.json", model, settings, {name: entries[name] for name in model.learning})
-    start_process_group(config)
     model.to(default_device())
     searches = {}
     for name in model.learning:

@@ -1,20 +1,17 @@
 """Workarounds for mmengine's Runner."""
 
-import atexit
 import io
 import logging
-import os
-import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from datetime import timedelta
 from typing import Any
 
-import torch
 from mmengine.config import Config
 from mmengine.logging import MMLogger
 from mmengine.runner import Runner
+
+from polypc_mmdet3d.upstream.ranks import start_process_group
 
 
 def build_runner(config: Config) -> Runner:
@@ -48,23 +45,3 @@ def quiet(logger: MMLogger | None = None) -> Iterator[None]:
         yield
     finally:
         logger.setLevel(level)
-
-
-def start_process_group(config: Config) -> None:
-    """mmengine's launchers select a GPU even for gloo, so they fail on a CPU. It leaves a started group alone."""
-    launcher, options = config.get("launcher", "none"), config.get("env_cfg", {}).get("dist_cfg", {})
-    if launcher == "none" or torch.distributed.is_initialized():
-        return
-    if launcher == "slurm":
-        for ours, theirs in {"RANK": "PROCID", "WORLD_SIZE": "NTASKS", "LOCAL_RANK": "LOCALID"}.items():
-            os.environ[ours] = os.environ[f"SLURM_{theirs}"]
-        os.environ.setdefault("MASTER_PORT", str(options.get("port", 29500)))
-        if "MASTER_ADDR" not in os.environ:
-            hosts = subprocess.check_output(["scontrol", "show", "hostname", os.environ["SLURM_NODELIST"]], text=True)
-            os.environ["MASTER_ADDR"] = hosts.split()[0]
-    if torch.cuda.is_available():
-        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
-    backend = options.get("backend", "nccl") if torch.cuda.is_available() else "gloo"
-    torch.distributed.init_process_group(backend, timeout=timedelta(seconds=options.get("timeout", 1800)))
-    # mmengine never closes its group, and a rank whose threads outlive the interpreter can abort after a good run.
-    atexit.register(torch.distributed.destroy_process_group)

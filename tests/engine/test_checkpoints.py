@@ -6,7 +6,8 @@ import torch
 from mmengine.runner import Runner
 
 from polypc_mmdet3d.engine import runs
-from polypc_mmdet3d.engine.checkpoints import find_checkpoints, read_checkpoint
+from polypc_mmdet3d.engine.checkpoints import read_checkpoint
+from polypc_mmdet3d.engine.work_dirs import find_checkpoints
 from polypc_mmdet3d.errors import UserError
 from tests.support import NO_VALIDATION, small_config
 

@@ -1,5 +1,6 @@
 """PointNet++'s feature propagation, from the last level back to finer ones."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -39,10 +40,12 @@ class FeaturePropagation(nn.Module):
         self.steps: Any = nn.ModuleList(map(_Step, coarse, [*widths[-2:0:-1], None], channels))
 
     def forward(self, levels: Sequence[Level], context: Context) -> Level:
+        return deque(self.ascend(levels, context), maxlen=1)[0]
+
+    def ascend(self, levels: Sequence[Level], context: Context) -> Iterator[Level]:
         level = levels[-1]
         for step, fine in zip(self.steps, levels[-2::-1], strict=False):
-            level = step(level, fine, context)
-        return level
+            yield (level := step(level, fine, context))
 
     def usage(self, widths: Sequence[int]) -> Iterator[Usage]:
         yield from self.steps[0].from_coarse.usage(widths[-1])

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,13 @@ _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file_
 
 
 def helper(function: Callable[..., Any], parallel: bool = False) -> Any:
-    """Compile `function` on first use, and cache it on disk."""
+    """Compile `function` on first use, and cache it on disk if there is a folder to write to."""
     # numba's cache misses a change to a function in another file, so its name carries all of this folder's sources.
     function.__qualname__ += f"_{_SOURCES:x}"
-    return numba.njit(cache=True, error_model="numpy", parallel=parallel)(function)
+    compiled = numba.njit(error_model="numpy", parallel=parallel)(function)
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return compiled
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,10 +1,16 @@
 """Launching Triton kernels, and the distance that they share."""
 
+import os
+import tempfile
 from typing import Any
 
 import torch
 import triton
 import triton.language as tl
+
+if not os.access(os.path.expanduser("~"), os.W_OK) and not {"TRITON_HOME", "TRITON_CACHE_DIR"} & set(os.environ):
+    _cache = tempfile.TemporaryDirectory()  # Triton cannot compile without one.
+    os.environ["TRITON_CACHE_DIR"] = _cache.name
 
 
 def launch(kernel: Any, grid: tuple[int, ...], *arguments: Any, **constants: Any) -> None:
