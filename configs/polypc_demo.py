@@ -30,7 +30,8 @@ model = dict(
                 vote_head=dict(
                     bbox_coder=dict(mean_sizes=[[0.8, 1.0, 0.8], [0.7, 0.7, 1.0], [0.8, 1.2, 0.85], [0.5, 0.95, 1.2]]),
                     vote_module_cfg=dict(in_channels=64, conv_channels=(64,)),
-                    vote_aggregation_cfg=dict(num_point=48, mlp_channels=[64, 64, 64]),
+                    vote_aggregation_cfg=dict(num_point=64, radius=0.45, mlp_channels=[64, 64, 64]),
+                    train_cfg=dict(pos_distance_thr=0.45, neg_distance_thr=0.7),
                     pred_layer_cfg=dict(in_channels=64, shared_conv_channels=(64,)),
                 ),
             ),

@@ -1,3 +1,6 @@
+import io
+from contextlib import redirect_stdout
+
 import pytest
 
 import polypc_mmdet3d.plugin  # noqa: F401
@@ -34,6 +37,16 @@ def searched(tmp_path_factory):
     main(["train", str(SMALL), "--work-dir", str(folder), "--cfg-options", "train_cfg.max_iters=15"])
     main(["search", str(SMALL), str(folder / "iter_15.pth"), "--work-dir", str(folder)])
     return folder / "search" / "searched.pth"
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The work directory of `polypc demo`, with what it printed in `printed.txt`."""
+    folder = tmp_path_factory.mktemp("demo")
+    with redirect_stdout(io.StringIO()) as printed:
+        main(["demo", "--work-dir", str(folder)])
+    (folder / "printed.txt").write_text(printed.getvalue())
+    return folder
 
 
 @pytest.fixture

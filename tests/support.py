@@ -1,6 +1,7 @@
 """What several test files need."""
 
 import os
+import socket
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,17 @@ from polypc_mmdet3d.tasks.task import build_tasks
 ROOT = Path(__file__).parents[1]
 SMALL = ROOT / "tests" / "small_config.py"
 NO_VALIDATION = {"val_cfg": None, "val_dataloader": None, "val_evaluator": None}
+slow = pytest.mark.skipif("POLYPC_SLOW" not in os.environ, reason="set POLYPC_SLOW to run this")
+
+
+def made(path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return str(free.getsockname()[1])
 
 
 def small_config(work_dir=None, options=None):
@@ -52,25 +64,23 @@ def write_downloads(folder):
     """Generated data in the layouts of ModelNet40, S3DIS and VoteNet's SUN RGB-D."""
     random = np.random.default_rng(0)
 
-    def made(*parts):
-        path = folder.joinpath(*parts)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return path
+    def at(*parts):
+        return made(folder.joinpath(*parts))
 
     for label in range(40):
         for number, part in enumerate(["train", "train", "test"] if label < 2 else ["train"]):
-            np.save(made("modelnet40", f"class{label:02}", part, f"{number}.npy"), random.random((64, 3)))
+            np.save(at("modelnet40", f"class{label:02}", part, f"{number}.npy"), random.random((64, 3)))
     for name, classes in {"scanobjectnn": 15, "scanned_objects": 5}.items():
         for label in range(classes):
-            np.save(made(name, f"class{label:02}", "train", "0.npy"), random.random((64, 3)))
+            np.save(at(name, f"class{label:02}", "train", "0.npy"), random.random((64, 3)))
     for area, number in (1, 1), (1, 2), (2, 1), (5, 1):
         room = make_room(random)
         for label in np.unique(room.point_labels):
-            path = made("Stanford3d", f"Area_{area}", f"office_{number}", "Annotations", f"{SURFACES[label]}_1.txt")
+            path = at("Stanford3d", f"Area_{area}", f"office_{number}", "Annotations", f"{SURFACES[label]}_1.txt")
             np.savetxt(path, room.points[room.point_labels == label] * [0.3, 0.3, 1, 1, 1, 1], "%.3f")
     for number, part in enumerate(["train"] * 4 + ["val"] * 2):
         room = make_room(random)
         x, y, z, length, width, height, yaw = room.boxes.T
         boxes = np.stack([x, y, z + height / 2, length / 2, width / 2, height / 2, -yaw, room.box_labels], 1)
-        np.savez(made("sunrgbd", f"pc_bbox_{part}", f"{number:06}_pc.npz"), pc=room.points)
-        np.save(made("sunrgbd", f"pc_bbox_{part}", f"{number:06}_bbox.npy"), boxes if number else np.zeros(0))
+        np.savez(at("sunrgbd", f"pc_bbox_{part}", f"{number:06}_pc.npz"), pc=room.points)
+        np.save(at("sunrgbd", f"pc_bbox_{part}", f"{number:06}_bbox.npy"), boxes if number else np.zeros(0))

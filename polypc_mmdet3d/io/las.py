@@ -1,6 +1,5 @@
 """LAS and LAZ, read and written a chunk at a time."""
 
-import multiprocessing
 from collections.abc import Mapping
 from copy import deepcopy
 from pathlib import Path
@@ -13,6 +12,8 @@ from polypc_mmdet3d.io.scan import AXES, CHANNELS, Table, Unreadable, check_size
 
 _POINTS_AT_ONCE = 2**20
 _LEAST_HEADER, _VLR_HEADER = 227, 54
+_DECODER = laspy.LazBackend.Lazrs
+"""The parallel one aborts the process on a damaged chunk size, and hangs in a forked one."""
 NEVER_CLASSIFIED = "never classified"
 _STANDARD_CLASSES = {
     **dict(enumerate([NEVER_CLASSIFIED, "unclassified", "ground", "low vegetation", "medium vegetation"])),
@@ -29,12 +30,12 @@ def read_las(path: Path, names: Names) -> Table:
         raise Unreadable("is not a LAS file: it does not start with 'LASF'.")
     offset, records = (int.from_bytes(start[place : place + 4], "little") for place in (96, 100))
     check_whole(path.stat().st_size, max(_LEAST_HEADER, offset, records * _VLR_HEADER), "bytes")
-    # A forked process has lost the threads of the parallel decoder, and would wait for them for ever.
-    decoder = laspy.LazBackend.Lazrs if multiprocessing.parent_process() else None
-    with laspy.open(path, read_evlrs=False, laz_backend=decoder) as reader:
+    with laspy.open(path, read_evlrs=False, laz_backend=_DECODER) as reader:
         header, layout = reader.header, reader.header.point_format
         check_size(header.point_count)
-        if not header.are_points_compressed:
+        if header.are_points_compressed:
+            _check_chunk_table(path, offset)
+        else:
             check_whole((path.stat().st_size - offset) // layout.size, header.point_count)
         label = next((name for name in layout.extra_dimension_names if meaning(name) == "label"), "classification")
         wanted = {name: name for name in (*AXES, *CHANNELS) if name in AXES or name in layout.dimension_names}
@@ -49,9 +50,24 @@ def read_las(path: Path, names: Names) -> Table:
     return Table(columns, class_names=_STANDARD_CLASSES if label == "classification" else {})
 
 
+def _check_chunk_table(path: Path, points_at: int) -> None:
+    """The decoder reserves memory for as many chunks as the table claims, and aborts if it cannot."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+
+        def number(place: int, length: int) -> int:
+            file.seek(place)
+            return int.from_bytes(file.read(length), "little")
+
+        table = number(points_at, 8)
+        table = number(size - 8, 8) if table == 2**64 - 1 else table
+        if table > size - 8 or number(table + 4, 4) > size // 16:
+            raise Unreadable("is cut short or damaged: its table of chunks does not fit it.")
+
+
 def write_las(path: Path, source: Path, fields: Mapping[str, np.ndarray]) -> None:
     """Copy `source`, with all its records and dimensions, and add `fields` as extra dimensions."""
-    with laspy.open(source) as reader:
+    with laspy.open(source, laz_backend=_DECODER) as reader:
         header = deepcopy(reader.header)
         header.remove_extra_dims([name for name in header.point_format.extra_dimension_names if name in fields])
         header.add_extra_dims([laspy.ExtraBytesParams(name, np.int16, "Poly-PC's label") for name in fields])

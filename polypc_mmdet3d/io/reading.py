@@ -55,7 +55,9 @@ def naming_faults(source: Any) -> Iterator[None]:
         raise UserError(f"{name_of(source)} {error}") from None
     except OSError as error:
         raise UserError(f"{name_of(source)} cannot be read: {error.strerror or error}.") from error
-    except Exception as error:  # The formats' libraries report damage through many types.
+    except BaseException as error:  # The formats' libraries report damage through many types.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":  # That one is Rust's.
+            raise
         what = f"cut short, damaged or no {path.suffix} file" if path else "no table of numbers"
         raise UserError(f"{name_of(source)} is {what} ({' '.join(str(error).split())[:160]}).") from error
 

@@ -8,15 +8,22 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.patches import Patch
 
+from polypc_mmdet3d.datasets.frames import robust_bounds, within_bounds
 from polypc_mmdet3d.errors import printable
 from polypc_mmdet3d.visualization.figures import panels, save
 from polypc_mmdet3d.visualization.scene import AZIMUTH, EDGES, ELEVATION, Layer, Scene
 
 _PIXELS, _MOST_NAMED = 560, 16
+_WALL, _ROOM_RADIUS = 0.02, 1.5
 
 
 def draw_picture(scene: Scene, path: Path) -> None:
-    shown = np.flatnonzero(scene.xyz[:, 2] <= scene.cut)
+    bounds = robust_bounds(scene.xyz)
+    within = within_bounds(scene.xyz, bounds)
+    is_room = bool(scene.layers) and scene.radius > _ROOM_RADIUS
+    near_walls = (within[:, :2] < _WALL).any(1) & (within[:, 2] > _WALL) & is_room
+    shown = np.flatnonzero((scene.xyz[:, 2] <= scene.cut) & ~near_walls)
+    shown = shown if len(shown) else np.arange(len(within))
     seen = _project(scene.xyz[shown])
     low, high = np.percentile(seen[:, :2], [0.5, 99.5], axis=0)
     margin = 0.06 * ((high - low).max() or 1.0)
@@ -30,10 +37,11 @@ def draw_picture(scene: Scene, path: Path) -> None:
         if layer and layer.corners is None:
             colours = layer.colours[layer.labels[rows]]
         elif layer and layer.corners is not None:
-            colours = 0.55 + 0.4 * colours.mean(-1, keepdims=True).repeat(3, -1)
+            colours = 0.72 + 0.28 * colours.mean(-1, keepdims=True).repeat(3, -1)
             edges: Any = _project(layer.corners)[:, EDGES, :2].reshape(-1, 2, 2)
             panel.add_collection(LineCollection(edges, colors=layer.colours[layer.labels].repeat(len(EDGES), 0)))
-        panel.imshow(np.where(front[..., None] >= 0, colours, 1), extent=frame, origin="lower")
+        shaded = colours * (0.7 + 0.3 * within[rows, 2:] ** 0.5)  # By height, which gives flat colours a shape.
+        panel.imshow(np.where(front[..., None] >= 0, shaded, 1), extent=frame, origin="lower")
         title = layer.task if layer else "\n".join([scene.title, *scene.captions])
         panel.set_title("\n".join(printable(line)[:48] for line in title.split("\n")[-4:]), parse_math=False)
         panel.set(xlim=frame[:2], ylim=frame[2:])
@@ -56,7 +64,7 @@ def _front_points(seen: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.nda
     """Return the nearest point in each pixel, or -1. The fewer the points, the larger each is drawn."""
     scale = _PIXELS / (high - low).max()
     width, height = np.ceil((high - low) * scale).astype(int)
-    far_first, size = np.argsort(seen[:, 2]), int(np.clip(0.8 * _PIXELS / len(seen) ** 0.5, 2, 5))
+    far_first, size = np.argsort(seen[:, 2]), int(np.clip(1.7 * _PIXELS / len(seen) ** 0.5, 2, 7))
     corner = ((seen[far_first, :2] - low) * scale - size / 2).clip(-size, _PIXELS).astype(int)
     ranks = np.full(width * height, -1)
     for x, y in ((corner + shift).T for shift in np.ndindex(size, size)):

@@ -1,6 +1,5 @@
 import json
 import os
-import socket
 import subprocess
 import sys
 
@@ -9,7 +8,7 @@ from matplotlib.image import imread
 
 import polypc_mmdet3d
 from polypc_mmdet3d.cli import launch, main
-from tests.support import ROOT, SMALL
+from tests.support import ROOT, SMALL, free_port
 
 
 def metrics(folder):
@@ -17,18 +16,17 @@ def metrics(folder):
 
 
 def run_script(name, *arguments, **variables):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = str(free.getsockname()[1])
+    port = free_port()
     environment = os.environ | {"PYTHON": sys.executable, "PORT": port, "MASTER_PORT": port} | variables
     return subprocess.run([ROOT / "tools" / name, *arguments], env=environment, capture_output=True, text=True)
 
 
-def test_the_demo_learns_all_three_tasks(tmp_path, capsys):
-    main(["demo", "--work-dir", str(tmp_path)])
-    scores = metrics(tmp_path)
+def test_the_demo_learns_all_three_tasks(demo):
+    scores, printed = metrics(demo), (demo / "printed.txt").read_text().splitlines()
     assert scores["cls/OA"] >= 0.9 and scores["seg/mIoU"] >= 0.6 and scores["det/mAP_0.25"] >= 0.7
-    assert ["det/mAP_0.25", f"{scores['det/mAP_0.25']:.3f}"] in map(str.split, capsys.readouterr().out.splitlines())
-    exported = polypc_mmdet3d.load(tmp_path / "model.safetensors")
+    assert ["det/mAP_0.25", f"{scores['det/mAP_0.25']:.3f}"] in map(str.split, printed)
+    assert printed[-1].endswith(str(page := demo / "predictions/room/page.html")) and page.exists()
+    exported = polypc_mmdet3d.load(demo / "model.safetensors")
     assert {task: each.to_dict() for task, each in exported.architectures.items()} == scores["architectures"]
 
 

@@ -11,10 +11,12 @@ from mmengine.registry import DefaultScope
 from benchmarks.recipes import stock_config
 from polypc_mmdet3d import ops
 from polypc_mmdet3d.cli import main
+from polypc_mmdet3d.datasets.prepare.plan import Options
 from polypc_mmdet3d.datasets.s3dis import CLASSES, S3DISDetection, S3DISSegmentation
 from polypc_mmdet3d.datasets.shapes import ShapeDataset
 from polypc_mmdet3d.datasets.splits import choose_held_out
 from polypc_mmdet3d.datasets.sunrgbd import SUNRGBDDetection
+from polypc_mmdet3d.io import read_cloud
 
 FLOOR = "Area_1/office_1/Annotations/floor_1.txt"
 READERS = {"modelnet40": ShapeDataset, "s3dis": S3DISSegmentation, "sunrgbd": SUNRGBDDetection}
@@ -76,7 +78,6 @@ def test_boxes_hold_their_objects(prepared):
         torch.testing.assert_close(tuple(corners.aminmax(dim=0)), tuple(xyz.aminmax(dim=0)))
 
 
-@pytest.mark.filterwarnings("ignore:Dropped")
 @pytest.mark.parametrize(
     "save",
     [
@@ -95,12 +96,12 @@ def test_text_as_people_save_it_reads_the_same(downloads, prepared, tmp_path, sa
     assert (tmp_path / room).read_bytes() == (prepared / room).read_bytes()
 
 
-def test_corrupt_lines_are_dropped_and_named(downloads, prepared, tmp_path):
+def test_corrupt_lines_are_dropped_and_named(downloads, prepared, tmp_path, capsys):
     source = shutil.copytree(downloads / "Stanford3d", tmp_path / "source")
     text = "1 1 1 185\x00187 9\n1 1 1 103.0\x100000 9 9\n1 -9.1\x160 1 9 9 9\n" + (source / FLOOR).read_text()
     (source / FLOOR).write_text(text)
-    with pytest.warns(UserWarning, match=r"line 1, 2, 3 of .*floor_1\.txt"):
-        main(["prepare", str(source), "--out", str(tmp_path)])
+    main(["prepare", str(source), "--out", str(tmp_path)])
+    assert f"line 1, 2, 3 of '{source / FLOOR}'" in capsys.readouterr().err
     assert (source / FLOOR).read_text() == text
     assert json.loads((tmp_path / "s3dis/held_out.json").read_text()) == json.loads(
         (prepared / "s3dis/held_out.json").read_text()
@@ -110,22 +111,30 @@ def test_corrupt_lines_are_dropped_and_named(downloads, prepared, tmp_path):
     )
 
 
-@pytest.mark.parametrize(
-    ("write", "cause"),
-    [
-        (lambda path: path.write_bytes(b"\x93NUMPY"), "cannot be read"),
-        (lambda path: np.save(path, np.zeros((5, 2))), r"shape (5, 2)"),
-        (lambda path: np.save(path, np.full((5, 3), np.nan)), "NaN"),
-    ],
-)
-def test_a_bad_file_is_named_and_nothing_is_left(downloads, tmp_path, refused, write, cause):
-    source = shutil.copytree(downloads / "modelnet40", tmp_path / "source")
-    write(source / "class07/train/0.npy")
-    message = refused("prepare", source, "--out", tmp_path / "out")
-    assert "class07/train/0.npy" in message and cause in message
-    assert not list((tmp_path / "out").iterdir())
+def test_every_bad_file_is_named_and_only_those_are_redone(downloads, prepared, tmp_path, refused, monkeypatch):
+    source = shutil.copytree(downloads / "modelnet40", tmp_path / "modelnet40")
+    (source / "class07/train/0.npy").write_bytes(b"\x93NUMPY")
+    np.save(source / "class08/train/0.npy", np.zeros((5, 2)))
+    np.save(source / "class09/train/0.npy", np.full((5, 3), np.nan))
+    command = ["prepare", str(source), "--out", str(tmp_path / "out")]
+    lines = refused(*command).splitlines()[1:4]
+    for line, name, cause in zip(lines, ["07", "08", "09"], ["cut short", "shape (5, 2)", "NaN"], strict=True):
+        assert f"class{name}/train/0.npy" in line and cause in line
+    assert not (tmp_path / "out/modelnet40").exists()
+
+    main(["prepare", str(source), "--out", str(tmp_path / "skipped"), "--skip-unreadable"])
+    assert len(ShapeDataset(tmp_path / "skipped/modelnet40", "trainval")) == 42 - 3
+
+    shutil.copytree(downloads / "modelnet40", source, dirs_exist_ok=True)
+    read = []
+    monkeypatch.setattr(Options, "read", lambda _, path: read.append(path) or read_cloud(path))
+    main([*command, "--workers=1"])
+    assert len(read) == 3 and [path.name for path in (tmp_path / "out").iterdir()] == ["modelnet40"]
+    assert (tmp_path / "out/modelnet40/points.npy").read_bytes() == (prepared / "modelnet40/points.npy").read_bytes()
 
 
-def test_nothing_is_overwritten_or_guessed(downloads, prepared, tmp_path, refused):
-    assert "exists, and is left as it is" in refused("prepare", downloads, "--out", prepared)
+def test_nothing_is_overwritten_or_guessed(downloads, prepared, tmp_path, refused, capsys):
+    main(["prepare", str(downloads), "--out", str(prepared)])
+    assert capsys.readouterr().out.count("is up to date") == 5
+    assert "exists, and is left as it is" in refused("prepare", downloads, "--out", prepared, "--seed", 1)
     assert "holds no data set" in refused("prepare", tmp_path)

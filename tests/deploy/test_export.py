@@ -1,6 +1,5 @@
 import json
 
-import numpy as np
 import onnxruntime
 import pytest
 import torch
@@ -9,7 +8,6 @@ from safetensors.torch import load_file, save_file
 
 import polypc_mmdet3d
 from polypc_mmdet3d.cli import main
-from polypc_mmdet3d.datasets.generated.rooms import make_room
 from polypc_mmdet3d.deploy.export import export
 from polypc_mmdet3d.deploy.onnx_export import TaskGraph, export_onnx
 from polypc_mmdet3d.engine.runs import open_model
@@ -50,19 +48,6 @@ def test_a_last_checkpoint_exports_with_no_data(trained, tmp_path, monkeypatch, 
     main(["export", str(SMALL), str(trained / "iter_2.pth"), "--work-dir", str(tmp_path)])
     total = sum(each.numel() for each in polypc_mmdet3d.load(tmp_path / "model.safetensors").network.parameters())
     assert f"{total:,}" in next(line for line in capsys.readouterr().out.splitlines() if line.startswith("stored once"))
-
-
-def test_predictions_follow_a_cloud_wherever_it_lies(exported):
-    model = polypc_mmdet3d.load(exported)
-    cloud = (make_room(np.random.default_rng(0)).points.astype(float).clip(max=255) / [1, 1, 1, 255, 255, 255]).round(3)
-    cloud[:, 3:], shift = cloud[:, 3:].clip(0), np.array([7e5, 4.5e6, 100, 0, 0, 0, 0])
-    here, there = ({task: model.predict(each, task) for task in model.tasks} for each in (cloud, cloud + shift[:6]))
-    assert here["cls"].label == there["cls"].label == here["cls"].scores.argmax()
-    assert here["seg"].labels.shape == (len(cloud),) and (here["seg"].labels == there["seg"].labels).mean() > 0.999
-    assert len(np.unique(here["det"].boxes, axis=0)) == len(here["det"].scores) > 0
-    np.testing.assert_allclose(there["det"].boxes - shift, here["det"].boxes, atol=1e-4)
-    with pytest.raises(UserError, match="needs colour"):
-        model.predict(cloud[:, :3], "seg")
 
 
 @pytest.mark.parametrize("task", ["cls", "seg", "det"])

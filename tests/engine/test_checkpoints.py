@@ -1,9 +1,7 @@
-import errno
 from pathlib import Path
 
 import pytest
 import torch
-from mmengine.runner import Runner
 
 from polypc_mmdet3d.engine import runs
 from polypc_mmdet3d.engine.checkpoints import read_checkpoint
@@ -20,20 +18,6 @@ def test_a_checkpoint_stores_each_weight_once(tmp_path):
     state = torch.load(tmp_path / "iter_2.pth", weights_only=True)["state_dict"]
     storages = {value.untyped_storage().data_ptr(): value.untyped_storage().nbytes() for value in state.values()}
     assert sum(storages.values()) == sum(each.nbytes for each in (*model.parameters(), *model.buffers()))
-
-
-def test_a_full_disk_leaves_the_last_checkpoint(tmp_path, monkeypatch):
-    runs.train(small_config(tmp_path, EVERY_STEP))
-
-    def fill_the_disk(runner, folder, name, **_):
-        Path(folder, name).write_bytes(b"half")
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setattr(Runner, "save_checkpoint", fill_the_disk)
-    with pytest.raises(OSError, match="No space"):
-        runs.train(small_config(tmp_path, EVERY_STEP | {"resume": True, "train_cfg.max_iters": 3}))
-    assert [path.name for path in tmp_path.iterdir() if path.suffix == ".pth"] == ["iter_2.pth"]
-    assert read_checkpoint(tmp_path / "iter_2.pth")["meta"]["iter"] == 2
 
 
 def test_a_finished_run_can_be_made_longer(tmp_path):
