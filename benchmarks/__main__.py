@@ -8,7 +8,7 @@ import warnings
 from argparse import SUPPRESS, ArgumentParser
 from pathlib import Path
 
-SECTIONS = ("steps", "inference", "ops", "loaders", "metric", "training", "search")
+SECTIONS = ("steps", "inference", "scans", "ops", "loaders", "metric", "training", "search")
 
 
 def main() -> None:

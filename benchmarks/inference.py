@@ -20,7 +20,7 @@ def run(report: Report, data: Path, repeats: int) -> None:
         config = one_task(task, data, groups=64 // GROUP_SIZES[task])
         model, source = MODELS.build(config.model).to(DEVICE), task_of(config, task)
         batch = source.training_batch(0, 0, range(source.groups)).to(DEVICE)
-        architecture, counted = _nearest(model, task, source.kind.num_points, flops)
+        architecture, counted = nearest_subnet(model, task, source.kind.num_points, flops)
         model.calibrate([batch.groups(0, 1)], task, architecture)
         for size, runs in (1, 3 * repeats), (64, max(2, repeats // 4)):
             work, points = f"inference, {task}, batch {size}", batch.points[:size]
@@ -35,7 +35,7 @@ def run(report: Report, data: Path, repeats: int) -> None:
                 )
 
 
-def _nearest(model: PolyPC, task: str, points: int, flops: float) -> tuple[Architecture, int]:
+def nearest_subnet(model: PolyPC, task: str, points: int, flops: float) -> tuple[Architecture, int]:
     drawn = (model.spaces[task].sample(generator(number)) for number in range(3000))
     return min(
         ((each, model.multiply_adds(task, each, points)) for each in drawn), key=lambda pair: abs(pair[1] - flops)

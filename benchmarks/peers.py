@@ -83,7 +83,7 @@ def training_steps(task: str, batch: Batch) -> dict[str, Work]:
 
         return work
 
-    return _settings(task, step)
+    return under_each_setting(task, step)
 
 
 def predictions(task: str, points: Tensor) -> dict[str, Work]:
@@ -99,10 +99,10 @@ def predictions(task: str, points: Tensor) -> dict[str, Work]:
 
         return work
 
-    return _settings(task, folded)
+    return under_each_setting(task, folded)
 
 
-def _settings(task: str, make: Callable[[Any, torch.autocast], Work]) -> dict[str, Work]:
+def under_each_setting(task: str, make: Callable[[Any, torch.autocast], Work]) -> dict[str, Work]:
     model = (Classifier() if task == "cls" else build(stock_config(CONFIGS[task]).model)).to(DEVICE)
     half = torch.float16 if ON_GPU else torch.bfloat16
     return {

@@ -38,18 +38,24 @@ def stock_config(name: str) -> Config:
     return Config.fromfile(Path(mmdet3d.__file__).parent / ".mim" / "configs" / name)
 
 
+def densified(room: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return `count` copies of the room's points, jittered by 1 cm, and the row that each is a copy of."""
+    random = np.random.default_rng(0)
+    rows = np.sort(random.integers(len(room), size=count))
+    points = room[rows]
+    points[:, :3] += 0.01 * random.standard_normal((count, 3), np.float32)
+    return points, rows
+
+
 def densified_rooms(data: Path, points: int = 1_000_000) -> Path:
-    """Return a prepared folder of the first area's rooms, each brought to `points` by copies jittered by 1 cm."""
-    source, folder, random = data / "s3dis", SCRATCH / "dense", np.random.default_rng(0)
+    """Return a prepared folder of the first area's rooms, each brought to `points`."""
+    source, folder = data / "s3dis", SCRATCH / "dense"
     for part in ("points", "semantic_mask", "instance_mask"):
         (folder / part).mkdir(parents=True)
     for shared in ("seg_info", "s3dis_infos_Area_1.pkl"):
         (folder / shared).symlink_to(source / shared)
     for path in sorted(source.glob("points/Area_1_*.bin")):
-        room = np.fromfile(path, np.float32).reshape(-1, 6)
-        rows = np.sort(random.integers(len(room), size=points))
-        room = room[rows]
-        room[:, :3] += 0.01 * random.standard_normal((points, 3), np.float32)
+        room, rows = densified(np.fromfile(path, np.float32).reshape(-1, 6), points)
         room.tofile(folder / "points" / path.name)
         np.fromfile(source / "semantic_mask" / path.name, np.int64)[rows].tofile(folder / "semantic_mask" / path.name)
     return folder

@@ -12,7 +12,7 @@ from benchmarks.accuracy.summary import print_summary
 from polypc_mmdet3d.files import write_json
 
 
-def main(arguments: list[str] | None = None) -> None:
+def build_parser() -> ArgumentParser:
     parser = ArgumentParser(
         "python -m benchmarks.accuracy",
         description="Train and score these runs, passing over those that --out holds, then sum up all that it holds.",
@@ -27,7 +27,11 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--search", action="store_true", help="also search, within the config's limit and with none")
     parser.add_argument("--tune", metavar="LABEL", help="validate on Area 4, and read no test set")
     parser.add_argument("--cfg-options", nargs="+", action=DictAction, default={})
-    options = parser.parse_args(arguments)
+    return parser
+
+
+def main(arguments: list[str] | None = None) -> None:
+    options = (parser := build_parser()).parse_args(arguments)
     if unknown := set(options.runs) - set(RUNS):
         parser.error(f"there is no run '{unknown.pop()}'")
     warnings.simplefilter("ignore")

@@ -1,5 +1,6 @@
 """XYZ, PTS, TXT and CSV, as people and spreadsheets save them."""
 
+import csv
 import re
 import warnings
 from collections import Counter
@@ -17,6 +18,9 @@ from polypc_mmdet3d.io.scan import AXES, MOST_POINTS, Table, Unreadable, check_s
 
 _SEPARATORS = (";", "|", ",", None, "\t")
 _COMMENT = re.compile(r"[\s\"]*(#|//|%)")
+_SPREADSHEET_ERROR = re.compile(r"#(VALUE!|DIV/0!|NUM!|REF!|NULL!|NAME\?|N/A)")
+_GROUPED = {False: r"[-+]?\d{1,3}([,' \xa0\u202f]\d{3})+\.\d+", True: r"[-+]?\d{1,3}([.' \xa0\u202f]\d{3})+,\d+"}
+"""Numbers whose digits are in groups of three, by whether they have a decimal comma."""
 _HEAD_LINES, _LINES_AT_ONCE, _LONGEST_LINE, _LEAST_LINE = 300, 2**15, 2**14, len("0 0 0\n")
 _PTS_COLUMNS = ("x", "y", "z", "intensity", "red", "green", "blue")
 
@@ -48,12 +52,12 @@ def read_rows(path: Path, drop: Callable[[int], None] | None = None) -> tuple[np
     _check_line_count(path)
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         lines = _lines(file)
-        head = list(islice(lines, _HEAD_LINES))
+        head = _take(lines, _HEAD_LINES)
         layout = _find_layout(head)
         start = next(number for number, line in enumerate(head) if _starts_the_rows(line, layout))
         header, counts, parts = _find_header(head[:start], layout), _counts(head[:start], layout), []
         lines = chain(head[start:], lines)
-        while some := list(islice(lines, _LINES_AT_ONCE)):
+        while some := _take(lines, _LINES_AT_ONCE):
             rows = _plain_rows(some, layout)
             if rows is None:
                 counts += _counts(some, layout) if counts else []  # A PTS file of several scans counts each.
@@ -81,8 +85,21 @@ def _lines(file: TextIO) -> Iterator[str]:
     return chain([first], file)
 
 
+def _take(lines: Iterator[str], count: int) -> list[str]:
+    """A spreadsheet's `#VALUE!` is a missing value. Taken for a comment, it would lose its row."""
+    some = list(islice(lines, count))
+    if "#" in (text := "".join(some)) or "\N{MINUS SIGN}" in text:
+        return [_SPREADSHEET_ERROR.sub("nan", line).replace("\N{MINUS SIGN}", "-") for line in some]
+    return some
+
+
 def _cells(line: str, separator: str | None) -> list[str]:
-    cells = [cell.strip(" \t\n\"'\xa0") for cell in line.partition("#")[0].split(separator)]
+    line = line.partition("#")[0]
+    quoted = separator and '"' in line
+    cells = (
+        next(csv.reader([line], delimiter=str(separator), skipinitialspace=True)) if quoted else line.split(separator)
+    )
+    cells = [cell.strip(" \t\n\"'\xa0") for cell in cells]
     while cells and not cells[-1]:
         cells.pop()
     return cells
@@ -90,26 +107,36 @@ def _cells(line: str, separator: str | None) -> list[str]:
 
 def _number(cell: str, decimal_comma: bool) -> float | None:
     with suppress(ValueError):
-        if decimal_comma and "." in cell:
-            return None
-        return np.nan if cell in ("", "NA", "N/A") else float(cell.replace(",", ".") if decimal_comma else cell)
+        if not (decimal_comma and "." in cell):
+            return (
+                np.nan
+                if cell.upper() in ("", "NA", "N/A")
+                else float(cell.replace(",", ".") if decimal_comma else cell)
+            )
+    if re.fullmatch(_GROUPED[decimal_comma], cell):
+        return float(re.sub(r"[^-\d,]" if decimal_comma else r"[^-\d.]", "", cell).replace(",", "."))
     return None
 
 
 def _find_layout(head: list[str]) -> _Layout:
     """The commonest way in which a line splits into three numbers or more, and of those the fullest."""
-    found: Counter[_Layout] = Counter()
+    found, unclear = Counter[_Layout](), dict[_Layout, str]()
     for line in [line for line in head if not _COMMENT.match(line) and re.search(r"\d|nan", line, re.I)][:40]:
-        for separator in _SEPARATORS:
+        grouped = any(re.fullmatch("|".join(_GROUPED.values()), cell) for cell in _cells(line, "\t"))
+        for separator in ["\t"] if grouped else _SEPARATORS:
             cells = _cells(line, separator)
-            comma = separator != "," and any(re.fullmatch(r"[-+]?\d*,\d+([eE][-+]?\d+)?", cell) for cell in cells)
+            comma = any(re.fullmatch(rf"[-+]?\d*,\d+([eE][-+]?\d+)?|{_GROUPED[True]}", cell) for cell in cells)
             numeric = tuple(place for place, cell in enumerate(cells) if cell and _number(cell, comma) is not None)
             if len(numeric) >= 3:
-                found[_Layout(separator, len(cells), numeric, comma)] += 1
+                found[layout := _Layout(separator, len(cells), numeric, comma)] += 1
+                unread = (cell for place, cell in enumerate(cells) if place not in numeric)
+                unclear[layout] = next((cell for cell in unread if re.fullmatch(r"[-+(]?\d[\d.,\s']*[-)]?", cell)), "")
                 break
     if not found:
         raise Unreadable("has no line of three numbers or more, such as 'x y z', near its start.")
     layout = max(found, key=lambda each: (found[each], len(each.numeric)))
+    if unclear[layout]:  # Taking its column for text would shift the others.
+        raise Unreadable(f"has the number {unclear[layout]!r}, which is unclear. Save plain numbers, as in -1234.5.")
     return layout._replace(decimal_comma=any(each.decimal_comma for each in found if each[:3] == layout[:3]))
 
 
@@ -118,7 +145,7 @@ def _starts_the_rows(line: str, layout: _Layout) -> bool:
     cells = [] if _COMMENT.match(line) else _cells(line, layout.separator)
     if layout.separator == "," and cells == list(map(str, range(max(3, layout.width)))):  # As pandas names columns.
         return False
-    numbers = sum(bool(cell) and _number(cell.replace(",", "."), False) is not None for cell in cells)
+    numbers = sum(bool(cell) and any(_number(cell, comma) is not None for comma in (False, True)) for cell in cells)
     return numbers >= 3 or numbers > max(1, len(cells) / 2)
 
 
@@ -140,6 +167,8 @@ def _counts(lines: list[str], layout: _Layout) -> list[int]:
 
 def _plain_rows(lines: list[str], layout: _Layout) -> np.ndarray | None:
     """numpy reads lines that are all rows several times faster than Python."""
+    if layout.decimal_comma and layout.separator == ",":
+        return None
     if layout.decimal_comma:
         lines = "".join(lines).translate({ord(","): ".", ord("."): "?"}).split("\n")
     only_numbers = len(layout.numeric) == layout.width

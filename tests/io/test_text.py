@@ -50,8 +50,17 @@ def test_a_header_orders_the_columns(tmp_path):
     assert np.array_equal(scan.xyz, XYZ) and np.allclose(scan.rgb, RGB / 255)
 
 
+@pytest.mark.parametrize(
+    "row",
+    ['"1,200.5",\N{MINUS SIGN}2.5,3', "1.200,5;-2,5;3", "1 200,5\t-2,5\t3", '"1200,5","-2,5",3', "1'200.5;-2.5;3"],
+)
+def test_a_spreadsheets_numbers_are_read(tmp_path, row):
+    (tmp_path / "a.csv").write_text(f"{row}\n{row}\n", "utf-8")
+    assert read_cloud(tmp_path / "a.csv").xyz.tolist() == [[1200.5, -2.5, 3]] * 2
+
+
 def test_a_missing_value_keeps_its_row(tmp_path):
-    (tmp_path / "a.csv").write_text("1,2,3\nnan,nan,nan\n4,,6\n7,8,9\n")
+    (tmp_path / "a.csv").write_text("1,2,3\n#VALUE!,nan,n/a\n4,,6\n7,8,9\n")
     assert np.isfinite(read_cloud(tmp_path / "a.csv").xyz).all(1).tolist() == [True, False, False, True]
 
 
@@ -60,6 +69,7 @@ def test_a_missing_value_keeps_its_row(tmp_path):
     [
         ("1 2 3\n4 5 6\n7 8", "line 3"),
         ("1 2 3\n4 five 6\n7 8 9", "line 2"),
+        ('"1,200",2.5,3.5,9,9,9\n', "unclear"),
         ("5\n1 2 3\n4 5 6\n", "2 of the 5 points"),
         ("Dear reader,\nthis is no cloud.\n", "no line of three numbers"),
         ("".join(f"{number} 0.5 0.2 0.1\n" for number in range(9)), "--columns"),

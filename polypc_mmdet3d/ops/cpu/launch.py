@@ -1,5 +1,6 @@
 """Compiling numba kernels and calling them on tensors."""
 
+import warnings
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,6 +11,7 @@ from typing import Any
 import numba
 import torch
 
+warnings.filterwarnings("ignore", "The TBB threading layer")  # numba finds an old one, and goes on to OpenMP.
 _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
