@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
     from polypc_mmdet3d.deploy.model import Model
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def load(path: "str | os.PathLike[str]", device: "str | torch.device | None" = None) -> "Model":

@@ -8,6 +8,14 @@ from polypc_mmdet3d.cli import main
 from tests.support import SMALL, write_downloads
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One process runs the demo, and all that needs it."""
+    for item in items:
+        if "demo" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("demo"))
+
+
 @pytest.fixture(scope="session")
 def downloads(tmp_path_factory):
     folder = tmp_path_factory.mktemp("downloads")

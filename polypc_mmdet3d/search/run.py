@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import torch
 from mmengine.config import Config
 from mmengine.dist import barrier, is_main_process
 
@@ -54,7 +55,7 @@ def _search(
     entries = config.to_dict()["model"]["tasks"]
     journal = Journal(folder / "journal.json", model, settings, {name: entries[name] for name in model.learning})
     model.to(default_device())
-    searches = {}
+    searches, statistics = {}, [buffer.clone() for buffer in model.buffers()]
     for name in model.learning:
         others = sizes.together({other: each for other, each in least.items() if other != name})
         searches[name] = TaskSearch(Scorer(model, tasks[name], settings), sizes, others, journal)
@@ -70,6 +71,8 @@ def _search(
         frozen = sizes.together({name: each for name, each in least.items() if name not in searches})
         winners = best_together(candidates, frozen, settings.total_params)
     if is_main_process():
+        # Wider candidates have left statistics in channels that a winner does not use, and a resumed search has not.
+        torch._foreach_copy_(list(model.buffers()), statistics)
         for name, winner in winners.items():
             searches[name].scorer.calibrate(winner.architecture)
             model.searched.add(name)
