@@ -7,7 +7,7 @@ demo: .venv/.installed
 	$(BIN)/polypc demo
 
 test: .venv/.installed
-	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive $(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
+	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive $(BIN)/python -m pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

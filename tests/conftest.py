@@ -2,6 +2,7 @@ import io
 from contextlib import redirect_stdout
 
 import pytest
+import torch
 
 import polypc_mmdet3d.plugin  # noqa: F401
 from polypc_mmdet3d.cli import main
@@ -10,10 +11,11 @@ from tests.support import SMALL, write_downloads
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One process runs the demo, and all that needs it."""
+    """One process runs the demo and all that needs it, and one runs a file's other tests, which share fixtures."""
+    items.sort(key=lambda item: "demo" not in item.fixturenames)
     for item in items:
-        if "demo" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("demo"))
+        group = "demo" if "demo" in item.fixturenames else f"{item.path.parent.name}.{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.fixture(scope="session")
@@ -68,3 +70,12 @@ def refused(capsys):
         return capsys.readouterr().err
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def two_threads_for_kernels(request):
+    """A race in a kernel would not show on the one thread that `make test` gives a process."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(2 if request.path.parent.name in ("ops", "models") else before)
+    yield
+    torch.set_num_threads(before)

@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Mapping
 from pathlib import Path
-from pprint import pformat
 from typing import Any
 
 from mmdet3d import registry
@@ -85,12 +84,6 @@ def recipe_of(config: Config) -> dict[str, Any]:
     """A config as plain data, less what belongs to one run of it."""
     of_one_run = ("work_dir", "load_from", "resume", "launcher")
     return {key: value for key, value in config.to_dict().items() if key not in of_one_run}
-
-
-def config_text(entries: Mapping[str, Any]) -> str:
-    """mmengine's own text sorts the tasks, and gives each number a line."""
-    texts = {key: pformat(value, width=110, sort_dicts=False) for key, value in entries.items()}
-    return "".join(f"{key} = {text}".replace("\n", "\n" + " " * len(f"{key} = ")) + "\n" for key, text in texts.items())
 
 
 def _check_components(entry: Any, where: str) -> None:

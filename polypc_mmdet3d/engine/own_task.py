@@ -10,11 +10,12 @@ from mmengine.config import Config
 
 from polypc_mmdet3d.datasets import scenes
 from polypc_mmdet3d.datasets.shapes import ShapeDataset
-from polypc_mmdet3d.engine.config import config_text, load_config, recipe_of, shipped_config
+from polypc_mmdet3d.engine.config import load_config, recipe_of, shipped_config
 from polypc_mmdet3d.errors import UserError
 from polypc_mmdet3d.files import write_text
 from polypc_mmdet3d.models.polypc import active_tasks
 from polypc_mmdet3d.tasks.kind import MAX_HEIGHT
+from polypc_mmdet3d.upstream.runner import config_text
 
 Entry = dict[str, Any]
 _BASE = "base.py"

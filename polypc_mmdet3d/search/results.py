@@ -11,11 +11,12 @@ from mmengine.config import Config
 
 from polypc_mmdet3d.engine.architectures import choose_architectures
 from polypc_mmdet3d.engine.checkpoints import describe
-from polypc_mmdet3d.engine.config import config_text, recipe_of
+from polypc_mmdet3d.engine.config import recipe_of
 from polypc_mmdet3d.files import atomic_path, write_json, write_text
 from polypc_mmdet3d.models.sizes import Sizes
 from polypc_mmdet3d.models.space import Architecture, Space
 from polypc_mmdet3d.search.selection import Candidate, pareto_front
+from polypc_mmdet3d.upstream.runner import config_text
 from polypc_mmdet3d.visualization.search import SUBNETS_FILE, draw_fronts
 
 CHECKPOINT, CONFIG = "searched.pth", "searched.py"

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from matplotlib.image import imread
+from mmengine.config import Config
 
 import polypc_mmdet3d
 from polypc_mmdet3d.cli import launch, main
@@ -108,8 +109,9 @@ def test_dist_scripts_train_test_and_search(tmp_path):
 
 
 def test_the_config_in_a_work_directory_resumes_its_run(trained, tmp_path):
-    """mmengine writes it with the tasks in another order."""
-    for name, config in {"given": SMALL, "dumped": trained / SMALL.name}.items():
+    """Under mmdet3d's own train.py, mmengine writes it with the tasks in another order."""
+    Config.fromfile(trained / SMALL.name).dump(tmp_path / "sorted.py")
+    for name, config in {"given": SMALL, "dumped": tmp_path / "sorted.py"}.items():
         resume = ["--resume", str(trained / "iter_2.pth"), "--cfg-options", "train_cfg.max_iters=3"]
         main(["train", str(config), "--work-dir", str(tmp_path / name), *resume])
     assert metrics(tmp_path / "given") == metrics(tmp_path / "dumped")

@@ -38,7 +38,7 @@ def run_rank(rank, ranks, folder):
     MultiTaskOptimWrapper.reduce = lambda self: (reduce(self), steps.append(self.gradients.clone()))
     runner = runs.train(small_config(folder, {"launcher": "pytorch", "optim_wrapper.optimizer.lr": 0.0}))
     layout = runner.optim_wrapper.layout
-    parts = [part for step in steps for part in (*layout.shared(step), *layout.private(step), step[-3:])]
+    parts = [part for step in steps for part in (*layout.shared(step), *layout.private(step), step[-4:-1])]
     torch.save((parts, runner.val_loop.scores, dict(runner.model.named_buffers())), folder / f"rank{rank}.pt")
 
 

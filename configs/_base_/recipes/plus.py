@@ -1,4 +1,4 @@
-# What the held-out splits confirmed, as changes to the tasks of the short recipe. docs/results.md has what they did not.
+# What the held-out splits confirmed, as changes to the short recipe. docs/results.md has what they did not.
 _plus = dict(
     cls=dict(
         augment=[dict(type="RandomStretch", scale=(0.85, 1.18)), dict(type="RandomPose", shift=0.02)],
