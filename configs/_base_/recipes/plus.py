@@ -11,7 +11,6 @@ _plus = dict(
     ),
     # Early votes fall wide of their objects. With more of them counting as hits, the box losses start sooner.
     det=dict(
-        augment=[dict(type="RandomQuarterTurn"), dict(type="RandomPose", scale=(0.85, 1.15))],
         head=dict(
             vote_head=dict(
                 vote_aggregation_cfg=dict(radius=0.45), train_cfg=dict(pos_distance_thr=0.45, neg_distance_thr=0.7)
