@@ -11,6 +11,8 @@ from PIL import Image
 from scipy.io import savemat
 
 from polypc_mmdet3d.cli import main
+from polypc_mmdet3d.datasets.prepare.plan import Options
+from polypc_mmdet3d.datasets.prepare.sources import find_plans
 from polypc_mmdet3d.datasets.shapes import ShapeDataset
 from polypc_mmdet3d.datasets.sunrgbd import SUNRGBDDetection
 from tests.support import SMALL, made
@@ -64,6 +66,8 @@ def test_scanobjectnn_is_chosen_by_variant(tmp_path, refused):
         shapes = ShapeDataset(tmp_path / str(scale) / "scanobjectnn", "test")
         assert np.ptp(shapes[0].points[:, 2]) == pytest.approx(scale * np.ptp(Y_UP[:, 1]))
     assert shapes.metainfo["variant"] == "OBJ_ONLY" and shapes.metainfo["classes"][14] == "toilet"
+    hdf5(tmp_path / "modelnet40_ply_hdf5_2048")
+    assert {plan.name for plan in find_plans(tmp_path, Options())} == {"scanobjectnn", "modelnet40"}
     nobg = tmp_path / "h5_files/main_split_nobg"
     assert "which is PB_T50_RS" in refused("prepare", nobg, "--out", tmp_path / "out")
 

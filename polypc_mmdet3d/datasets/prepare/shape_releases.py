@@ -14,6 +14,7 @@ from polypc_mmdet3d.errors import UserError
 from polypc_mmdet3d.io import read_cloud
 from polypc_mmdet3d.io.frame import Frame
 
+SCANOBJECTNN_FOLDERS = ("h5_files", "main_split")
 _Y_UP = Frame("y")
 _SCANOBJECTNN_CLASSES = (
     *("bag", "bin", "box", "cabinet", "chair", "desk", "display", "door", "shelf", "table", "bed", "pillow"),

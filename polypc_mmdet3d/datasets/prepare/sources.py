@@ -18,12 +18,15 @@ _RELEASES = (
 
 
 def find_plans(folder: Path, options: Options) -> list[Plan]:
-    """Plan the release that `folder` is, or else the data sets among its subfolders, or else a task of its files."""
+    """Plan the data sets that `folder` and its subfolders are, or else a task of its files."""
     if not folder.is_dir():
         raise UserError(f"The folder '{folder}' does not exist. Give the folder of a data set.")
     if options.kind:
         return [_own_task(folder, options)]
-    plans = _release(folder, options) or [plan for child in find(folder, "*") for plan in _among_others(child, options)]
+    plans = _release(folder, options)
+    for child in find(folder, "*"):
+        if not child.name.lower().startswith(shape_releases.SCANOBJECTNN_FOLDERS):  # Those are part of `folder`'s.
+            plans += _among_others(child, options)
     return plans or [_own_task(folder, options)]
 
 
