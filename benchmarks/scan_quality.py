@@ -16,7 +16,7 @@ from polypc_mmdet3d.structures import Detections, Sample
 
 
 def thinning(model: Model, rooms: S3DISSegmentation) -> None:
-    metric = SegmentationMetric()
+    metric = SegmentationMetric("seg")
     metric.dataset_meta = rooms.metainfo
     for every_point in (False, True):
         summaries = []
@@ -28,7 +28,7 @@ def thinning(model: Model, rooms: S3DISSegmentation) -> None:
 
 
 def tiling(model: Model, rooms: S3DISDetection) -> None:
-    metric, apart, start = DetectionMetric(), [], 0.0
+    metric, apart, start = DetectionMetric("det"), [], 0.0
     metric.dataset_meta = rooms.metainfo
     for room in map(rooms.__getitem__, range(len(rooms))):  # In a row, wall to wall.
         shift = np.array([start - room.points[:, 0].min(), 0, -room.origin[2], 0, 0, 0, 0])

@@ -11,7 +11,7 @@ from typing import Any
 import numba
 import torch
 
-warnings.filterwarnings("ignore", "The TBB threading layer")  # numba finds an old one, and goes on to OpenMP.
+warnings.filterwarnings("ignore", ".*The TBB threading layer")  # numba finds an old one, and takes OpenMP.
 _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
