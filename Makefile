@@ -19,5 +19,5 @@ lint: .venv/.installed
 	$(BIN)/python -m pip install --editable '.[dev]'
 	@# Of the two OpenCV wheels that mmdet3d brings, one needs libGL. Without that, let the other's files win.
 	$(BIN)/python -c 'import cv2' 2>/dev/null || $(BIN)/python -m pip install --force-reinstall --no-deps \
-		$$($(BIN)/python -m pip list --format freeze | grep '^opencv-python-headless==')
+		opencv-python-headless==$$($(BIN)/python -c 'import importlib.metadata as m; print(m.version("opencv-python-headless"))')
 	touch $@
