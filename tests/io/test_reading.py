@@ -74,7 +74,7 @@ def test_normals_are_not_taken_for_colours():
     assert read_cloud(np.hstack([xyz, rgb / 128 - 1])).rgb is None
 
 
-@pytest.mark.parametrize("name", [*WRITERS, *set(MESHES) - {"box.obj"}])
+@pytest.mark.parametrize("name", [*WRITERS, "box.off", "box.stl", "box.ply"])
 def test_a_cut_or_empty_file_is_named(tmp_path, name):
     path = written(tmp_path, name)
     whole = path.read_bytes()
