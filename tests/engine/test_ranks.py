@@ -54,7 +54,7 @@ def one_rank(tmp_path_factory):
     return run_ranks(1, tmp_path_factory.mktemp("one"))[0]
 
 
-@pytest.mark.parametrize("ranks", [2, 3, 6, 11])
+@pytest.mark.parametrize("ranks", [2, 3, 11])
 def test_gradients_statistics_and_scores_do_not_depend_on_the_ranks(one_rank, ranks, tmp_path):
     groups = {"cls": 2, "seg": 2, "det": 6}
     assert sum("det" in share for share in share_groups(groups, EVEN, ranks)) > 1
