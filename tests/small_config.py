@@ -1,4 +1,4 @@
-# The demo, shrunk until a step takes a few hundredths of a second. Every task has several groups.
+# The demo, shrunk until a step takes a fraction of a second. Every task has several groups.
 _base_ = ["../configs/polypc_demo.py"]
 
 _sizes = dict(train_size=12, test_size=3)
