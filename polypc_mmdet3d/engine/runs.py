@@ -57,9 +57,8 @@ def open_model(config: Config, for_training: bool = False) -> tuple[PolyPC, dict
     build_tasks(config.model.get("tasks", {}))  # Names a wrong key before the model trips over it.
     path = Path(config.load_from) if config.get("load_from") else None
     checkpoint = read_checkpoint(path) if path else None
-    if (
-        checkpoint
-    ):  # A config that mmengine dumps lists its tasks by name, but the optimiser's state follows their first order.
+    if checkpoint:
+        # A config that mmengine dumps lists its tasks by name, but the optimiser's state follows their first order.
         entries = config.model.tasks
         config.model.tasks = {
             name: entries[name] for name in (*checkpoint["polypc"]["tasks"], *entries) if name in entries

@@ -35,7 +35,7 @@ class _Layout(NamedTuple):
 
 def read_text(path: Path, names: Names) -> Table:
     rows, header = read_rows(path)
-    if not names and header and {*AXES} <= {*map(meaning, header)}:
+    if not names and header:
         names = header
     elif not names and path.suffix.lower() == ".pts" and rows.shape[1] == len(_PTS_COLUMNS):
         names = _PTS_COLUMNS

@@ -45,5 +45,6 @@ def share_out(strata: Mapping[str, str], share: float, seed: int) -> dict[str, s
     if not any(parts.values()):
         tested: Collection[str] = set(choose_held_out(strata, share, seed))
     else:
-        tested = {name for name, part in parts.items() if part == ("test" if "test" in parts.values() else "val")}
+        test_part = "test" if "test" in parts.values() else "val"
+        tested = {name for name, part in parts.items() if part == test_part}
     return {name: "test" if name in tested else part or "train" for name, part in parts.items()}
